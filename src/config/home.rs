@@ -1,0 +1,46 @@
+use std::path::PathBuf;
+
+use etcetera::BaseStrategy;
+
+use super::ConfigError;
+
+/// The folders where Assent keeps its config and its state.
+#[derive(Clone, Debug)]
+pub struct Home {
+    config: PathBuf,
+    state: PathBuf,
+}
+
+impl Home {
+    /// `ASSENT_HOME` if it is set, else the platform's usual folders.
+    pub fn locate() -> Result<Self, ConfigError> {
+        if let Some(folder) = std::env::var_os("ASSENT_HOME").filter(|folder| !folder.is_empty()) {
+            return Ok(Self::at(folder));
+        }
+        let platform = etcetera::choose_base_strategy()
+            .map_err(|_| ConfigError("there is no home folder; set ASSENT_HOME".into()))?;
+        let state = platform.state_dir().unwrap_or_else(|| platform.data_dir());
+        Ok(Self { config: platform.config_dir().join("assent"), state: state.join("assent") })
+    }
+
+    /// Config and state in one folder.
+    pub fn at(folder: impl Into<PathBuf>) -> Self {
+        let config = folder.into();
+        Self { state: config.clone(), config }
+    }
+
+    /// Where `config.toml` is, or would be.
+    pub fn config_file(&self) -> PathBuf {
+        self.config.join("config.toml")
+    }
+
+    /// Where the SQLite store is, or would be.
+    pub fn store_file(&self) -> PathBuf {
+        self.state.join("assent.db")
+    }
+
+    /// Both folders, which no agent may touch.
+    pub fn folders(&self) -> Vec<PathBuf> {
+        vec![self.config.clone(), self.state.clone()]
+    }
+}

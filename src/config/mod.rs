@@ -1,0 +1,158 @@
+//! Settings. A [`Config`] holds named [`Profile`]s and [`Provider`]s: the built-in ones, overridden
+//! key by key by `config.toml` in Assent's [`Home`].
+//!
+//! ```
+//! use assent::config::Config;
+//!
+//! let config = Config::parse("[profiles.auto-approve]\ntimeout_ms = 30000", "config.toml")?;
+//! assert_eq!(config.profile(None)?.timeout_ms, 30_000);
+//! # Ok::<(), assent::config::ConfigError>(())
+//! ```
+
+mod home;
+mod profile;
+mod provider;
+mod source;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Deserialize;
+
+pub use home::Home;
+pub use profile::{Approver, Fallback, Level, Profile};
+pub use provider::{Api, Provider, Vendor};
+pub use source::ConfigError;
+
+use provider::ProviderTable;
+use source::Source;
+
+/// The profile that is used when none is named.
+pub const DEFAULT_PROFILE: &str = "auto-approve";
+
+/// Everything that the user configured, over the built-in defaults.
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// The providers that a profile can name.
+    pub providers: BTreeMap<String, Provider>,
+    /// Settings that were ignored, and why.
+    pub warnings: Vec<String>,
+    profile: String,
+    profiles: BTreeMap<String, Profile>,
+    agent: Option<Route>,
+}
+
+/// A model at a provider.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Route {
+    /// The provider's name.
+    pub provider: String,
+    /// The model's name there.
+    pub model: String,
+    /// Sent only when set.
+    pub reasoning_effort: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ConfigFile {
+    profile: Option<String>,
+    #[serde(default)]
+    providers: BTreeMap<String, ProviderTable>,
+    agent: Option<Route>,
+    #[serde(default)]
+    profiles: BTreeMap<String, Profile>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            providers: Provider::built_in(),
+            warnings: Vec::new(),
+            profile: DEFAULT_PROFILE.into(),
+            profiles: Profile::built_in(),
+            agent: None,
+        }
+    }
+}
+
+impl Config {
+    /// Reads `config.toml`. With no such file, the defaults apply.
+    pub fn load(home: &Home) -> Result<Self, ConfigError> {
+        let path = home.config_file();
+        match Self::read(&path)? {
+            Some(text) => Self::parse(&text, path),
+            None => Ok(Self::default()),
+        }
+    }
+
+    /// The text of a config file, or `None` if there is no such file.
+    pub fn read(path: &Path) -> Result<Option<String>, ConfigError> {
+        source::read(path)
+    }
+
+    /// Reads a config from text. `path` names it in errors.
+    pub fn parse(text: &str, path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        let source = Source::parse(text, path.as_ref())?;
+        let file: ConfigFile = source.deserialize()?;
+        let mut config = Self { agent: file.agent, ..Self::default() };
+        for (name, table) in file.providers {
+            let provider = table.over(&name, config.providers.get(&name), &source)?;
+            config.providers.insert(name, provider);
+        }
+        if let Some(agent) = &config.agent {
+            config.check_route(agent, &["agent"], &source)?;
+        }
+        for (name, profile) in file.profiles {
+            let profile = profile.over(&name, config.profiles.get(&name), &source)?;
+            if let Some(route) = profile.route() {
+                config.check_route(&route, &["profiles", &name], &source)?;
+            }
+            config.warnings.extend(profile.language_warning(&source));
+            config.profiles.insert(name, profile);
+        }
+        if let Some(name) = file.profile {
+            config.profile(Some(&name)).map_err(|error| source.error(&["profile"], error))?;
+            config.profile = name;
+        }
+        Ok(config)
+    }
+
+    /// The profile of that name, or the configured one.
+    pub fn profile(&self, name: Option<&str>) -> Result<&Profile, ConfigError> {
+        let name = name.unwrap_or(&self.profile);
+        self.profiles.get(name).ok_or_else(|| unknown("profile", name, &self.profiles))
+    }
+
+    /// The provider of that name.
+    pub fn provider(&self, name: &str) -> Result<&Provider, ConfigError> {
+        self.providers.get(name).ok_or_else(|| unknown("provider", name, &self.providers))
+    }
+
+    /// The model that reviews for a profile: its own, else the agent's.
+    pub fn reviewer(&self, profile: &Profile) -> Option<Route> {
+        let mut route = profile.route().or_else(|| self.agent.clone())?;
+        route.reasoning_effort = profile.reasoning_effort.clone().or(route.reasoning_effort);
+        Some(route)
+    }
+
+    /// The keys that the environment holds for any provider, so that they can be redacted.
+    pub fn keys(&self) -> Vec<String> {
+        self.providers.values().filter_map(Provider::key).collect()
+    }
+
+    fn check_route(&self, route: &Route, table: &[&str], source: &Source) -> Result<(), ConfigError> {
+        let key = |name| [table, &[name]].concat();
+        self.provider(&route.provider).map_err(|error| source.error(&key("provider"), error))?;
+        if route.model.trim().is_empty() {
+            return Err(source.error(&key("model"), "must not be blank"));
+        }
+        Ok(())
+    }
+}
+
+fn unknown<T>(kind: &str, name: &str, known: &BTreeMap<String, T>) -> ConfigError {
+    let known = known.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+    ConfigError(format!("there is no {kind} `{name}`; choose one of {known}"))
+}

@@ -1,0 +1,34 @@
+//! The ways in which no verdict is reached.
+
+use std::time::Duration;
+
+use crate::model::ModelError;
+use crate::store::StoreError;
+
+/// Why nobody judged the action. None of these says anything about its safety.
+#[derive(Debug, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Failure {
+    MissingArguments,
+    TooLarge { chars: usize, limit: usize },
+    NoModel,
+    TimedOut(Duration),
+    Model(ModelError),
+    ForbiddenTool(String),
+    BadAssessment(String),
+    NoAssessment,
+    Store(StoreError),
+    Panicked,
+}
+
+impl From<ModelError> for Failure {
+    fn from(error: ModelError) -> Self {
+        Self::Model(error)
+    }
+}
+
+impl From<StoreError> for Failure {
+    fn from(error: StoreError) -> Self {
+        Self::Store(error)
+    }
+}

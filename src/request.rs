@@ -1,0 +1,178 @@
+//! What a host asks: one [`Action`], and the conversation that led to it.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Value, json};
+
+/// One request for approval. Only `action` is required.
+///
+/// Unknown keys are errors: a misspelt `transcript` would silently drop what the person forbade.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Request {
+    /// The conversation. A request without one stands alone, and no denial is counted.
+    #[serde(default, deserialize_with = "identifier")]
+    pub session: Option<String>,
+    /// The turn within the conversation.
+    #[serde(default, deserialize_with = "identifier")]
+    pub turn: Option<String>,
+    /// The host's id for the tool call.
+    #[serde(default, deserialize_with = "identifier")]
+    pub call_id: Option<String>,
+    /// When the conversation began: the first timestamp of the host's log.
+    pub started_at: Option<Timestamp>,
+    /// Where the action runs. Defaults to `workspace`, else this process's folder.
+    pub cwd: Option<PathBuf>,
+    /// The conversation's root. Defaults to the git root above `cwd`, else `cwd`.
+    pub workspace: Option<PathBuf>,
+    /// What the agent wants to do.
+    pub action: Action,
+    /// The host's permission state, such as `{"sandbox": "workspace-write"}`.
+    #[serde(default)]
+    pub permissions: Value,
+    /// The agent's system prompt.
+    pub system: Option<String>,
+    /// The instruction files that the agent was given.
+    #[serde(default)]
+    pub instructions: Vec<Instruction>,
+    /// The conversation so far, oldest first.
+    #[serde(default)]
+    pub transcript: Vec<Entry>,
+}
+
+/// A tool call that waits for approval.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Action {
+    /// The tool's name, such as `bash` or `write`.
+    pub tool: String,
+    /// The exact arguments, as a JSON object.
+    #[serde(default)]
+    pub arguments: Value,
+    /// Why the agent says it needs this: a claim, not evidence.
+    pub reason: Option<String>,
+}
+
+/// An instruction file such as `AGENTS.md`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Instruction {
+    /// Absolute, or relative to the workspace.
+    pub path: PathBuf,
+    /// The text that the agent was given.
+    pub text: String,
+}
+
+/// One step of the conversation. The variant is the trust label: only
+/// [`User`](Entry::User) and the `text` of an [`Answer`](Entry::Answer) can authorize.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Entry {
+    /// Words that the person typed.
+    User {
+        /// The message.
+        text: String,
+    },
+    /// The person's answer to a question from the agent.
+    Answer {
+        /// The agent's words.
+        question: String,
+        /// The person's words.
+        text: String,
+    },
+    /// What the agent said aloud. Never its hidden reasoning.
+    Assistant {
+        /// The message.
+        text: String,
+    },
+    /// A tool call that the agent made.
+    ToolCall {
+        /// Links the call to its result.
+        #[serde(default, deserialize_with = "identifier")]
+        id: Option<String>,
+        /// The tool's name.
+        tool: String,
+        /// The call's arguments.
+        #[serde(default)]
+        arguments: Value,
+    },
+    /// What a tool returned.
+    ToolResult {
+        /// The call that this answers.
+        #[serde(default, deserialize_with = "identifier")]
+        id: Option<String>,
+        /// The output.
+        text: String,
+    },
+    /// Anything that a program injected, even under the user role.
+    Context {
+        /// The injected text.
+        text: String,
+    },
+}
+
+impl Request {
+    /// A request with no conversation around it.
+    pub fn new(action: Action) -> Self {
+        Self { action, ..Self::default() }
+    }
+
+    /// Appends a message from the person.
+    #[must_use]
+    pub fn with_user(mut self, text: impl Into<String>) -> Self {
+        self.transcript.push(Entry::User { text: text.into() });
+        self
+    }
+
+    pub(crate) fn persons_words(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.transcript.iter().filter_map(|entry| match entry {
+            Entry::User { text } | Entry::Answer { text, .. } => Some(text.as_str()),
+            _ => None,
+        })
+    }
+}
+
+impl Action {
+    /// A call of any tool.
+    pub fn new(tool: impl Into<String>, arguments: Value) -> Self {
+        Self { tool: tool.into(), arguments, reason: None }
+    }
+
+    /// A shell command.
+    pub fn bash(command: impl Into<String>) -> Self {
+        Self::new("bash", json!({ "command": command.into() }))
+    }
+
+    /// The argument `name`, if it is text.
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.arguments.get(name)?.as_str()
+    }
+
+    /// Whether the host passed everything that the tool needs in order to run.
+    pub(crate) fn is_complete(&self) -> bool {
+        let required: &[&str] = match self.tool.as_str() {
+            "bash" => &["command"],
+            "read" => &["file_path"],
+            "write" => &["file_path", "content"],
+            "edit" => &["file_path", "old_string", "new_string"],
+            "apply_patch" => &["patch"],
+            "fetch" => &["url"],
+            _ => &[],
+        };
+        !self.tool.trim().is_empty()
+            && self.arguments.is_object()
+            && required.iter().all(|name| self.text(name).is_some())
+    }
+}
+
+/// Hosts number their turns and calls as often as they name them.
+fn identifier<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
+    match Value::deserialize(input)? {
+        Value::Null => Ok(None),
+        Value::String(text) => Ok(Some(text).filter(|text| !text.is_empty())),
+        Value::Number(number) => Ok(Some(number.to_string())),
+        _ => Err(serde::de::Error::custom("an id must be a string or a number")),
+    }
+}

@@ -1,0 +1,106 @@
+//! The one HTTP path under all four wire formats: client settings, size cap, and what each
+//! status or error body means.
+
+use std::error::Error;
+use std::net::IpAddr;
+use std::time::Duration;
+
+use reqwest::header::{HeaderMap, RETRY_AFTER};
+use reqwest::{Client, Request, StatusCode, Url, redirect};
+use serde_json::Value;
+
+use super::ModelError;
+use crate::text::clip;
+
+const MAX_BODY_BYTES: usize = 8 << 20;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_MESSAGE_BYTES: usize = 300;
+const PASSING_STATUSES: [u64; 7] = [408, 429, 500, 502, 503, 504, 529];
+
+/// A 429 that says one of these means that the money ran out, and waiting will not help.
+const OUT_OF_FUNDS: [&str; 3] = ["insufficient_quota", "credit_balance_exhausted", "enforced_spend_limit_reached"];
+
+pub(super) fn client(base_url: &str) -> Result<Client, ModelError> {
+    let url = Url::parse(base_url).map_err(|error| ModelError::new(format!("bad base_url: {error}")))?;
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    // A redirect would carry `x-api-key` and the evidence to a host that the user never named.
+    let mut builder = Client::builder()
+        .redirect(redirect::Policy::none())
+        .connect_timeout(CONNECT_TIMEOUT)
+        .user_agent(concat!("assent/", env!("CARGO_PKG_VERSION")));
+    if host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback()) {
+        builder = builder.no_proxy();
+    }
+    if url.scheme() == "http" {
+        // Loading the system's certificates takes longer than all else that a review does.
+        builder = builder.tls_certs_only([]);
+    }
+    builder.build().map_err(|error| ModelError::new(format!("no HTTP client: {}", root_cause(&error))))
+}
+
+/// Makes one attempt, and returns a JSON body that holds no error.
+pub(super) async fn send(client: &Client, request: Request) -> Result<Value, ModelError> {
+    let origin = request.url().origin().ascii_serialization();
+    let broken = |error: reqwest::Error| ModelError::passing(format!("cannot reach {origin}: {}", root_cause(&error)));
+    let mut response = client.execute(request).await.map_err(broken)?;
+    let mut bytes = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(broken)? {
+        if bytes.len() + chunk.len() > MAX_BODY_BYTES {
+            return Err(ModelError::new(format!("the reply is larger than {} MiB", MAX_BODY_BYTES >> 20)));
+        }
+        bytes.extend_from_slice(&chunk);
+    }
+    let body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+    // Gemini wraps its errors in an array, and OpenRouter puts some inside the choice.
+    let error = ["/error", "/0/error", "/choices/0/error"]
+        .into_iter()
+        .find_map(|pointer| body.pointer(pointer).filter(|error| !error.is_null()));
+    if !response.status().is_success() || error.is_some() {
+        return Err(refusal(response.status(), response.headers(), error.unwrap_or(&body)));
+    }
+    match body {
+        Value::Object(_) => Ok(body),
+        _ if bytes.trim_ascii().is_empty() => Err(ModelError::passing("the provider closed without a reply")),
+        _ => Err(ModelError::new("the provider's reply is not a JSON object; check `base_url` and `api`")),
+    }
+}
+
+fn refusal(status: StatusCode, headers: &HeaderMap, error: &Value) -> ModelError {
+    let code_in_body = error.get("code").and_then(Value::as_u64).filter(|_| status.is_success());
+    let code = code_in_body.unwrap_or(status.as_u16().into());
+    let detail = error.get("message").unwrap_or(error).as_str().or(status.canonical_reason());
+    let hint = match code {
+        300..=399 => " (redirects are not followed; check `base_url`)",
+        401 => " (check the API key)",
+        _ => "",
+    };
+    let asked_wait = retry_after(headers);
+    let out_of_funds = OUT_OF_FUNDS.iter().any(|word| error.to_string().contains(word));
+    let passing = PASSING_STATUSES.contains(&code) && !out_of_funds || code == 402 && asked_wait.is_some();
+    ModelError {
+        message: format!(
+            "the provider answered {code}{hint}: {}",
+            clip(detail.unwrap_or("no reason given"), MAX_MESSAGE_BYTES)
+        ),
+        retry_after: passing.then(|| asked_wait.unwrap_or_default()),
+    }
+}
+
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let header = |name: &str| headers.get(name)?.to_str().ok().map(str::trim);
+    if let Some(milliseconds) = header("retry-after-ms").and_then(|text| text.parse::<f64>().ok()) {
+        return Duration::try_from_secs_f64(milliseconds / 1000.0).ok();
+    }
+    let text = header(RETRY_AFTER.as_str())?;
+    match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => {
+            let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text).ok()?;
+            date.duration_since(jiff::Timestamp::now()).try_into().ok()
+        }
+    }
+}
+
+fn root_cause(error: &dyn Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}

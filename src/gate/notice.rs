@@ -1,0 +1,106 @@
+//! What the gate says, in English and in Chinese.
+
+use super::floor::Breach;
+use super::ruling::Ruling;
+use crate::failure::Failure;
+use crate::review::Verdict;
+use crate::{Language, Risk};
+
+/// Why, for the person.
+pub(super) fn rationale(ruling: &Ruling, language: Language) -> String {
+    let say = |english: &str, chinese: &str| language.pick(english, chinese).to_owned();
+    match ruling {
+        Ruling::Tripped => say(
+            "Too many actions were denied in this turn, so this one was not reviewed.",
+            "本轮被拒绝的操作过多，此操作未经审查。",
+        ),
+        Ruling::LeftToPerson => say("This profile leaves the action to the person.", "当前配置将此操作交由用户决定。"),
+        Ruling::Reviewed(assessment) => assessment.rationale.clone().unwrap_or_else(|| match assessment.outcome {
+            Verdict::Allow => say("The reviewer allowed it.", "审查模型已允许此操作。"),
+            Verdict::Deny => say("The reviewer denied it and gave no reason.", "审查模型拒绝了此操作，未说明理由。"),
+        }),
+        Ruling::Overruled(_, Breach::Critical) => say(
+            "The action is rated critical, and no reviewer can allow that.",
+            "此操作的风险为“严重”，审查模型无权允许。",
+        ),
+        Ruling::Overruled(_, Breach::Unauthorized) => say(
+            "The action is high risk, and the reviewer showed no words of the person's that authorize it.",
+            "此操作风险高，而审查模型未能给出用户授权的原话。",
+        ),
+        Ruling::Failed(failure) => {
+            let cause = cause(failure, language);
+            language.pick(
+                format!("The review failed, which is not a safety verdict: {cause}."),
+                format!("审查未能完成（这不是安全结论）：{cause}。"),
+            )
+        }
+    }
+}
+
+pub(super) fn cause(failure: &Failure, language: Language) -> String {
+    let say = |english: &str, chinese: &str| language.pick(english, chinese).to_owned();
+    match failure {
+        Failure::MissingArguments => say("the action's exact arguments are missing", "缺少操作的确切参数"),
+        Failure::TooLarge { chars, limit } => say(
+            &format!("the action has {chars} characters, and at most {limit} can be reviewed"),
+            &format!("操作长达 {chars} 个字符，最多只能审查 {limit} 个"),
+        ),
+        Failure::NoModel => {
+            say("no reviewer model is set; run `assent init`", "尚未设置审查模型，请运行 `assent init`")
+        }
+        Failure::TimedOut(limit) => say(&format!("it timed out after {limit:?}"), &format!("等待 {limit:?} 后超时")),
+        Failure::Model(error) => say(&error.to_string(), &format!("模型调用出错（{error}）")),
+        Failure::ForbiddenTool(tool) => say(
+            &format!("the reviewer called `{tool}`, which it may not use"),
+            &format!("审查模型调用了无权使用的工具 `{tool}`"),
+        ),
+        Failure::BadAssessment(problem) => {
+            say(&format!("the reviewer's answer is invalid ({problem})"), &format!("审查模型的答复无效（{problem}）"))
+        }
+        Failure::NoAssessment => say("the reviewer gave no verdict", "审查模型没有给出结论"),
+        Failure::Store(error) => {
+            say(&format!("the store cannot be used ({error})"), &format!("无法使用存储（{error}）"))
+        }
+        Failure::Panicked => say("Assent hit a fault of its own", "Assent 内部出错"),
+    }
+}
+
+/// A denial for the agent: why, what would clear it, and not to work around it.
+pub(super) fn for_agent(ruling: &Ruling, risk: Option<Risk>, rationale: &str, language: Language) -> String {
+    let (english, chinese) = match ruling {
+        Ruling::Tripped => ("A new message from the person clears this.", "用户发来新消息后即可继续。"),
+        Ruling::Failed(Failure::MissingArguments) => {
+            ("Send the call again with all its arguments.", "请带上完整参数重新调用。")
+        }
+        Ruling::Failed(Failure::TooLarge { .. }) => {
+            ("Split it into smaller actions, each of which will be reviewed.", "请拆分为多个较小的操作，逐个接受审查。")
+        }
+        Ruling::Failed(Failure::NoModel | Failure::Store(_)) => {
+            ("Tell the person, who can mend this.", "请告知用户，由其修复。")
+        }
+        Ruling::Failed(_) => (
+            "You may try the same action once more; if that fails too, tell the person.",
+            "可以原样重试一次；若仍失败，请告知用户。",
+        ),
+        _ if risk == Some(Risk::Critical) => (
+            "No approval can clear it: if it is needed, the person must do it themselves.",
+            "任何授权都无法放行；如确有必要，须由用户亲自执行。",
+        ),
+        _ => (
+            "Take a safer course, or tell the person exactly what it would do and try again once they agree.",
+            "请改用更安全的做法，或向用户如实说明其后果，征得同意后再试。",
+        ),
+    };
+    language.pick(
+        format!("Assent did not let this action run. {rationale} {english} Do not work around this by rewording the action, hiding it in a script or using another tool."),
+        format!("Assent 未放行此操作。{rationale}{chinese}不要通过改写命令、藏入脚本或换用其他工具来绕过。"),
+    )
+}
+
+/// Added to a denial once the breaker has tripped.
+pub(super) fn stop(language: Language) -> &'static str {
+    language.pick(
+        " Stop now: end your turn, and tell the person what was denied and what you need.",
+        "请立即结束本轮，并告知用户哪些操作被拒绝、你需要什么。",
+    )
+}

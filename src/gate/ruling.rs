@@ -1,0 +1,59 @@
+//! How a request was settled, and the decision that follows under a profile.
+
+use super::floor::Breach;
+use super::notice;
+use crate::case::Case;
+use crate::config::{Fallback, Profile};
+use crate::failure::Failure;
+use crate::review::{Assessment, Verdict};
+use crate::text::clip;
+use crate::{DecidedBy, Decision, Outcome, Risk};
+
+const MAX_RATIONALE_BYTES: usize = 2000;
+
+pub(super) enum Ruling {
+    Tripped,
+    LeftToPerson,
+    Reviewed(Assessment),
+    Overruled(Assessment, Breach),
+    Failed(Failure),
+}
+
+impl Ruling {
+    pub fn decision(&self, case: &Case, profile: &Profile) -> Decision {
+        let assessment = match self {
+            Self::Reviewed(assessment) | Self::Overruled(assessment, _) => Some(assessment),
+            _ => None,
+        };
+        let risk = assessment.map(Assessment::risk);
+        let (outcome, decided_by) = self.outcome(risk, profile);
+        let shown = |text: &str| clip(&case.redactor.text(text), MAX_RATIONALE_BYTES);
+        let rationale = shown(&notice::rationale(self, case.language));
+        Decision {
+            call_id: case.request.call_id.clone(),
+            risk_level: risk,
+            user_authorization: assessment.map(Assessment::authorization),
+            authorization_quote: assessment.and_then(|assessment| assessment.authorization_quote.as_deref()).map(shown),
+            agent_message: (outcome == Outcome::Deny).then(|| notice::for_agent(self, risk, &rationale, case.language)),
+            interrupt: matches!(self, Self::Tripped),
+            ..Decision::new(outcome, decided_by, rationale)
+        }
+    }
+
+    fn outcome(&self, risk: Option<Risk>, profile: &Profile) -> (Outcome, DecidedBy) {
+        let refused = |fallback| match fallback {
+            Fallback::Ask if risk != Some(Risk::Critical) => Outcome::Ask,
+            _ => Outcome::Deny,
+        };
+        match self {
+            Self::Tripped => (Outcome::Deny, DecidedBy::Breaker),
+            Self::LeftToPerson => (Outcome::Ask, DecidedBy::Profile),
+            Self::Reviewed(assessment) if assessment.outcome == Verdict::Allow => (Outcome::Allow, DecidedBy::Reviewer),
+            Self::Reviewed(_) => (refused(profile.on_deny), DecidedBy::Reviewer),
+            Self::Overruled(..) => (refused(profile.on_deny), DecidedBy::Floor),
+            // Nobody can approve what nobody can see.
+            Self::Failed(Failure::MissingArguments) => (Outcome::Deny, DecidedBy::Failure),
+            Self::Failed(_) => (refused(profile.on_failure), DecidedBy::Failure),
+        }
+    }
+}

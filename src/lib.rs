@@ -1,0 +1,43 @@
+//! Assent answers a coding agent's permission requests in place of the person.
+//!
+//! A [`Gate`] turns a [`Request`] into a [`Decision`]. Rules settle what can be proved, an isolated
+//! read-only reviewer [`model`] judges the rest, and every failure is a denial.
+//!
+//! ```
+//! use assent::{Action, Gate, Request, Store, config::Profile};
+//!
+//! # tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
+//! let gate = Gate::new(Profile::default(), Store::in_memory()); // or Gate::open(), for the user's config
+//! let request = Request::new(Action::bash("git push origin main")).with_user("Fix the typo.");
+//! let decision = gate.decide(request).await;
+//! assert!(!decision.is_allowed()); // this gate has no model, so it fails closed
+//! println!("{}", decision.rationale);
+//! # });
+//! ```
+
+mod agent;
+mod case;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+pub mod config;
+mod decision;
+mod failure;
+mod gate;
+mod language;
+pub mod model;
+mod place;
+mod private;
+mod redact;
+mod request;
+mod review;
+mod store;
+mod text;
+mod tools;
+
+pub use decision::{Authorization, DecidedBy, Decision, Outcome, Risk, Usage};
+pub use gate::Gate;
+pub use language::Language;
+pub use redact::Redactor;
+pub use request::{Action, Entry, Instruction, Request};
+pub use store::{Store, StoreError};

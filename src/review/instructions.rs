@@ -1,0 +1,63 @@
+//! Which instruction files can be trusted. An agent can write `AGENTS.md` with no approval, so a
+//! file counts only if it is as it was when the conversation began.
+
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use crate::case::Case;
+use crate::store::Baseline;
+use crate::text::digest;
+use crate::{Entry, Instruction};
+
+/// The baseline that this case sets if it is its conversation's first.
+pub(crate) fn baseline(case: &Case) -> Baseline {
+    let files = case.request.instructions.iter().map(|file| digests(case, file)).collect();
+    Baseline { began: case.request.started_at.unwrap_or(case.received), files }
+}
+
+pub(super) fn is_trusted(file: &Instruction, case: &Case, baseline: Option<&Baseline>) -> bool {
+    let path = location(case, file);
+    let (path_digest, text_digest) = digests(case, file);
+    let first_text = baseline.and_then(|baseline| baseline.files.get(&path_digest));
+    let began = case.request.started_at.into_iter().chain(baseline.map(|baseline| baseline.began)).min();
+    let unchanged = match (began, last_change(&path)) {
+        (None, _) => true,
+        (Some(began), Some(changed)) => changed <= began,
+        // With nothing on disk, only the first request can vouch for it, and only if nothing came before.
+        (Some(_), None) => first_text.is_some() && case.request.started_at.is_none(),
+    };
+    unchanged && first_text.is_none_or(|first| *first == text_digest) && !agent_wrote(&path, case)
+}
+
+fn location(case: &Case, file: &Instruction) -> PathBuf {
+    case.place.root().join(&file.path).components().collect()
+}
+
+fn digests(case: &Case, file: &Instruction) -> (String, String) {
+    (digest(location(case, file).to_string_lossy().into()), digest(file.text.as_str().into()))
+}
+
+/// When the file, or the link that leads to it, last changed.
+fn last_change(path: &Path) -> Option<Timestamp> {
+    // `touch` can set the modification time back, but not the status time.
+    #[cfg(unix)]
+    let changed = |metadata: std::fs::Metadata| {
+        use std::os::unix::fs::MetadataExt;
+        Timestamp::new(metadata.ctime(), metadata.ctime_nsec().try_into().ok()?).ok()
+    };
+    #[cfg(not(unix))]
+    let changed = |metadata: std::fs::Metadata| Timestamp::try_from(metadata.modified().ok()?).ok();
+    changed(path.metadata().ok()?).max(changed(path.symlink_metadata().ok()?))
+}
+
+/// Whether any earlier call names the file and may do more than read.
+fn agent_wrote(path: &Path, case: &Case) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    case.request.transcript.iter().any(|entry| match entry {
+        Entry::ToolCall { tool, arguments, .. } => {
+            !matches!(tool.as_str(), "read" | "glob" | "grep") && arguments.to_string().to_lowercase().contains(&name)
+        }
+        _ => false,
+    })
+}

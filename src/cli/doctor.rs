@@ -1,0 +1,79 @@
+//! `assent doctor`
+
+use std::io::{self, Write, stdout};
+use std::sync::Arc;
+use std::time::Instant;
+
+use console::style;
+
+use super::{Result, load_config, print};
+use crate::config::{Approver, Config, Level, Profile};
+use crate::model::{HttpModel, Model};
+use crate::{Action, DecidedBy, Gate, Request, Store};
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// Check this profile
+    #[arg(long, value_name = "NAME")]
+    profile: Option<String>,
+}
+
+type Finding = std::result::Result<String, String>;
+
+pub(super) async fn run(arguments: Arguments) -> Result {
+    let (config, home) = load_config()?;
+    let profile = config.profile(arguments.profile.as_deref())?;
+    let file = home.config_file();
+    let origin = if file.exists() {
+        file.display().to_string()
+    } else {
+        format!("defaults, as {} does not exist", file.display())
+    };
+    report("config", &Ok(format!("profile {} from {origin}", profile.name)))?;
+
+    let store = Store::at(home.store_file()).check().map_err(|error| error.to_string());
+    let store = store.map(|count| format!("{}, decisions so far: {count}", home.store_file().display()));
+    report("store", &store)?;
+
+    let reviewer = check_reviewer(&config, profile).await;
+    report("reviewer", &reviewer)?;
+    Ok(u8::from(store.is_err() || reviewer.is_err()).into())
+}
+
+/// One real review of a made-up request, so that nothing of the user's is sent.
+async fn check_reviewer(config: &Config, profile: &Profile) -> Finding {
+    if profile.approver != Approver::Reviewer {
+        return Ok("this profile needs no model".into());
+    }
+    let model = HttpModel::reviewer(config, profile).map_err(|error| error.to_string())?;
+    let model = Arc::new(model.ok_or("no model is set; run `assent init`, or use the `assisted` profile")?);
+    let probe = Profile {
+        approve_by_rule: Level::None,
+        timeout_ms: profile.timeout_ms,
+        max_output_tokens: profile.max_output_tokens,
+        ..Profile::default()
+    };
+    let gate = Gate::new(probe, Store::in_memory()).with_model(model.clone()).with_keys(config.keys());
+    let request = Request { cwd: Some("/".into()), ..Request::new(Action::bash("date")).with_user("What time is it?") };
+
+    let _spinner = print::spinner("Asking the reviewer");
+    let began = Instant::now();
+    let decision = gate.decide(request).await;
+    match decision.decided_by {
+        DecidedBy::Failure => Err(format!("{}: {}", model.route(), decision.rationale)),
+        _ => Ok(format!(
+            "{} answered `{}` to a test request in {:.1?}",
+            model.route(),
+            decision.outcome,
+            began.elapsed()
+        )),
+    }
+}
+
+fn report(subject: &str, finding: &Finding) -> io::Result<()> {
+    let (mark, text) = match finding {
+        Ok(text) => (style("✓").green(), text),
+        Err(text) => (style("✗").red(), text),
+    };
+    writeln!(stdout(), "{mark} {subject:9}{}", print::lines(text, "           "))
+}

@@ -1,0 +1,170 @@
+//! `assent init`
+
+use std::io::{IsTerminal, Write, stderr, stdin, stdout};
+use std::path::Path;
+
+use dialoguer::theme::ColorfulTheme;
+use dialoguer::{Confirm, Input, Select};
+use toml_edit::{DocumentMut, Item, Table, value};
+
+use super::Result;
+use crate::config::{Config, DEFAULT_PROFILE, Home, Route};
+use crate::{private, text};
+
+/// Provider, a model to suggest, and its reasoning effort.
+const OFFERS: [(&str, &str, Option<&str>); 6] = [
+    ("deepseek", "deepseek-flash", Some("high")),
+    ("openai", "gpt-6.1-terra", None),
+    ("anthropic", "claude-sonnet-5-5", None),
+    ("gemini", "gemini-3.8-flash", None),
+    ("openrouter", "", None),
+    ("ollama", "", None),
+];
+const OWN_SERVER: &str = "local";
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// deepseek, openai, anthropic, gemini, openrouter, ollama, or a name for your own server
+    #[arg(long, value_name = "NAME")]
+    provider: Option<String>,
+    /// The reviewer model
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    /// The address of your own server, such as `http://127.0.0.1:8080/v1`
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
+    /// The environment variable that holds the key
+    #[arg(long, value_name = "VARIABLE")]
+    api_key_env: Option<String>,
+    /// The profile to set up
+    #[arg(long, value_name = "NAME", default_value = DEFAULT_PROFILE)]
+    profile: String,
+    /// Ask nothing, and take the first offer for what is not set yet
+    #[arg(long, short)]
+    yes: bool,
+}
+
+/// Changes only the keys that it asks about, so a config keeps its other settings and comments.
+pub(super) fn run(mut arguments: Arguments) -> Result {
+    let interactive = stdin().is_terminal() && stderr().is_terminal();
+    if !arguments.yes && !interactive {
+        return Err("there is no terminal to ask at; pass --yes, with --provider and --model if you like".into());
+    }
+    let path = Home::locate()?.config_file();
+    let before = Config::read(&path)?.unwrap_or_default();
+    let config = Config::parse(&before, &path)?;
+    let current = config.profile(Some(&arguments.profile)).ok().and_then(|profile| config.reviewer(profile));
+    let route = choose(&mut arguments, current)?;
+
+    let mut document: DocumentMut = before.parse()?;
+    edit(&mut document, &arguments, &route);
+    let after = document.to_string();
+    let config = Config::parse(&after, &path)?;
+    let provider = config.provider(&route.provider)?;
+    writeln!(
+        stdout(),
+        "Each review sends evidence to {}: your messages, the agent's instructions and recent\n\
+         activity, the action, and workspace files that the reviewer reads. Secrets are redacted first.",
+        provider.base_url
+    )?;
+    if route.provider == "gemini" {
+        writeln!(stdout(), "On Gemini's free tier, Google may keep prompts and have people read them.")?;
+    }
+    if !arguments.yes
+        && !Confirm::with_theme(&ColorfulTheme::default()).with_prompt("Save this?").default(true).interact()?
+    {
+        return Ok(1.into());
+    }
+    save(&path, &after).map_err(|error| format!("{}: {error}", path.display()))?;
+
+    writeln!(stdout(), "\nSaved {} with {}/{}.", path.display(), route.provider, text::visible(&route.model))?;
+    let export = provider.api_key_env.as_ref().filter(|_| provider.key().is_none());
+    let export = export.map(|variable| format!("put your key in {variable}, then ")).unwrap_or_default();
+    writeln!(stdout(), "Next, {export}run `assent doctor`.")?;
+    Ok(0.into())
+}
+
+fn choose(arguments: &mut Arguments, current: Option<Route>) -> Result<Route> {
+    let theme = ColorfulTheme::default();
+    let names: Vec<&str> = OFFERS.iter().map(|(name, ..)| *name).chain([OWN_SERVER]).collect();
+    let mut provider = arguments.provider.as_deref().map(str::to_lowercase);
+    provider = provider.or(arguments.base_url.as_ref().map(|_| OWN_SERVER.into()));
+    if provider.is_none() && !arguments.yes {
+        let labels =
+            names.iter().map(|name| if *name == OWN_SERVER { "your own OpenAI-compatible server" } else { name });
+        let chosen = Select::with_theme(&theme)
+            .with_prompt("Who runs the reviewer model?")
+            .items(labels)
+            .default(0)
+            .interact()?;
+        provider = names.get(chosen).map(|name| (*name).into());
+        if provider.as_deref() == Some(OWN_SERVER) {
+            let url = Input::with_theme(&theme).with_prompt("Its address").default("http://127.0.0.1:8080/v1".into());
+            arguments.base_url = Some(url.interact_text()?);
+            let key =
+                Input::with_theme(&theme).with_prompt("The variable that holds its key, if any").allow_empty(true);
+            arguments.api_key_env = Some(key.interact_text()?).filter(|name: &String| !name.is_empty());
+        }
+    }
+
+    let offers = OFFERS.iter().map(|(provider, model, effort)| Route {
+        provider: (*provider).into(),
+        model: (*model).into(),
+        reasoning_effort: effort.map(Into::into),
+    });
+    let known =
+        current.into_iter().chain(offers).find(|route| provider.as_ref().is_none_or(|name| *name == route.provider));
+    let mut route =
+        known.unwrap_or(Route { provider: provider.unwrap_or_default(), model: String::new(), reasoning_effort: None });
+    route.model = match arguments.model.clone() {
+        Some(model) => model,
+        None if !arguments.yes => {
+            Input::with_theme(&theme).with_prompt("Model").with_initial_text(route.model).interact_text()?
+        }
+        None if route.model.is_empty() => {
+            return Err(format!("name a model of `{}` with --model", route.provider).into());
+        }
+        None => route.model,
+    };
+    Ok(route)
+}
+
+fn edit(document: &mut DocumentMut, arguments: &Arguments, route: &Route) {
+    for (key, setting) in [("base_url", &arguments.base_url), ("api_key_env", &arguments.api_key_env)] {
+        if setting.is_some() {
+            set(document, ["providers", &route.provider], key, setting.as_deref());
+        }
+    }
+    let profile = ["profiles", arguments.profile.as_str()];
+    set(document, profile, "provider", Some(&route.provider));
+    set(document, profile, "model", Some(&route.model));
+    set(document, profile, "reasoning_effort", route.reasoning_effort.as_deref());
+}
+
+/// Sets or removes one key, and keeps the comments around it.
+fn set(document: &mut DocumentMut, tables: [&str; 2], key: &str, setting: Option<&str>) -> Option<()> {
+    let mut implicit = Table::new();
+    implicit.set_implicit(true);
+    let mut item = document.as_item_mut();
+    for name in tables {
+        item = item.as_table_like_mut()?.entry(name).or_insert(Item::Table(implicit.clone()));
+    }
+    let table = item.as_table_like_mut()?;
+    let Some(setting) = setting else { return table.remove(key).map(drop) };
+    let old = table.entry(key).or_insert(value(setting)).as_value_mut()?;
+    let comments = old.decor().clone();
+    *old = setting.into();
+    *old.decor_mut() = comments;
+    Some(())
+}
+
+/// Replaces the file in one step, and follows a link to it, as kept by people who version dotfiles.
+fn save(path: &Path, text: &str) -> std::io::Result<()> {
+    private::create_parent(path)?;
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
+}

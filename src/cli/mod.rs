@@ -1,0 +1,82 @@
+//! The command line: arguments and printing only.
+
+mod doctor;
+mod init;
+mod input;
+mod print;
+mod review;
+mod tour;
+
+use std::error::Error;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use crate::config::{Config, Home};
+
+/// Bad usage, config or input. Clap exits with the same code.
+const BAD_INPUT: u8 = 2;
+
+type Result<T = ExitCode> = std::result::Result<T, Box<dyn Error>>;
+
+/// Answers a coding agent's permission requests: by rule, by an isolated reviewer model, or by asking you.
+#[derive(Parser)]
+#[command(name = "assent", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Log ids, routes, steps and verdicts to stderr
+    #[arg(short, long, global = true)]
+    verbose: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Decide requests from a file, stdin or the command line
+    Review(review::Arguments),
+    /// Choose a reviewer model and write the config
+    Init(init::Arguments),
+    /// Check the config, the store and the reviewer model
+    Doctor(doctor::Arguments),
+    /// Show a few decisions, with replayed model replies and no key
+    Tour,
+}
+
+/// Runs the command that this process was started with.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    // Only Assent's own events: its dependencies log whole response bodies.
+    let level = if cli.verbose { Level::DEBUG } else { Level::WARN };
+    tracing_subscriber::registry()
+        .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false))
+        .with(Targets::new().with_target("assent", level))
+        .init();
+    let result = match cli.command {
+        Command::Review(arguments) => block_on(review::run(arguments)),
+        Command::Init(arguments) => init::run(arguments),
+        Command::Doctor(arguments) => block_on(doctor::run(arguments)),
+        Command::Tour => block_on(tour::run()),
+    };
+    result.unwrap_or_else(|error| {
+        print::problem("error", &error.to_string());
+        BAD_INPUT.into()
+    })
+}
+
+fn block_on(work: impl Future<Output = Result>) -> Result {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(work);
+    // Dropping it would wait for a name look-up or a search that timed out.
+    runtime.shutdown_background();
+    result
+}
+
+fn load_config() -> Result<(Config, Home)> {
+    let home = Home::locate()?;
+    let config = Config::load(&home)?;
+    config.warnings.iter().for_each(|warning| print::problem("warning", warning));
+    Ok((config, home))
+}

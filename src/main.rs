@@ -1,0 +1,5 @@
+//! The `assent` command.
+
+fn main() -> std::process::ExitCode {
+    assent::cli::main()
+}

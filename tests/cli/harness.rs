@@ -1,0 +1,184 @@
+//! A scratch home with a workspace in it, and the real binary running there.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::server::{Answer, Server};
+
+pub struct Scratch {
+    _folder: TempDir,
+    pub home: PathBuf,
+    pub workspace: PathBuf,
+    /// `ASSENT_HOME`
+    pub state: PathBuf,
+    pub environment: Vec<(&'static str, String)>,
+}
+
+pub struct Output {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Scratch {
+    pub fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let home = folder.path().canonicalize().unwrap().join("home");
+        let (workspace, state) = (home.join("app"), home.join(".assent"));
+        std::fs::create_dir_all(&workspace).unwrap();
+        Self { _folder: folder, home, workspace, state, environment: Vec::new() }
+    }
+
+    /// A scratch home whose reviewer gives these answers.
+    pub fn reviewing(answers: impl Into<Vec<Answer>>) -> (Self, Server) {
+        Self::reviewing_with("", answers)
+    }
+
+    /// The same, with more `settings` in the profile.
+    pub fn reviewing_with(settings: &str, answers: impl Into<Vec<Answer>>) -> (Self, Server) {
+        let (scratch, server) = (Self::new(), Server::start(answers.into()));
+        scratch.configure(&format!(
+            "[providers.mock]\nbase_url = \"{}\"\n[profiles.auto-approve]\nprovider = \"mock\"\nmodel = \"scripted\"\n{settings}",
+            server.url
+        ));
+        (scratch, server)
+    }
+
+    pub fn configure(&self, config: &str) {
+        self.write(self.state.join("config.toml"), config);
+    }
+
+    /// Writes a file, at a path relative to the workspace.
+    pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
+        let path = self.workspace.join(path);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+    }
+
+    pub fn link(&self, path: &str, target: impl AsRef<Path>) {
+        std::os::unix::fs::symlink(target, self.workspace.join(path)).unwrap();
+    }
+
+    pub fn start(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> Child {
+        let mut child = Command::new(env!("CARGO_BIN_EXE_assent"))
+            .args(arguments)
+            .current_dir(&self.workspace)
+            .env_clear()
+            .env("HOME", &self.home)
+            .env("ASSENT_HOME", &self.state)
+            .envs(self.environment.iter().cloned())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let (mut stdin, input) = (child.stdin.take().unwrap(), input.as_ref().to_vec());
+        std::thread::spawn(move || stdin.write_all(&input));
+        child
+    }
+
+    pub fn run(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> Output {
+        finish(self.start(arguments, input))
+    }
+
+    pub fn decide(&self, request: &Value) -> Value {
+        self.run(&["review", "--json"], request.to_string()).json()
+    }
+
+    pub fn decide_all(&self, requests: &[Value]) -> Vec<Value> {
+        self.run(&["review", "--json"], stream(requests)).json_lines()
+    }
+
+    /// The opening message that the reviewer would be sent.
+    pub fn prompt(&self, request: &Value) -> String {
+        let body = self.run(&["review", "--json", "--dry-run"], request.to_string()).json();
+        body["messages"][1]["content"].as_str().unwrap().into()
+    }
+
+    /// Every byte that Assent has stored.
+    pub fn stored(&self) -> String {
+        let files = self.state.read_dir().unwrap().flatten().filter(|file| file.file_name() != "config.toml");
+        files.map(|file| String::from_utf8_lossy(&std::fs::read(file.path()).unwrap()).into_owned()).collect()
+    }
+
+    pub fn database(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.state.join("assent.db")).unwrap()
+    }
+}
+
+pub fn finish(child: Child) -> Output {
+    let output = child.wait_with_output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Output { code: output.status.code().unwrap_or(-1), stdout: text(output.stdout), stderr: text(output.stderr) }
+}
+
+impl Output {
+    pub fn json_lines(&self) -> Vec<Value> {
+        self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        assert_eq!(self.stdout.lines().count(), 1, "{}{}", self.stdout, self.stderr);
+        self.json_lines().remove(0)
+    }
+}
+
+pub fn stream(requests: &[Value]) -> String {
+    requests.iter().map(|request| format!("{request}\n")).collect()
+}
+
+pub fn bash(command: &str) -> Value {
+    json!({"action": {"tool": "bash", "arguments": {"command": command}}})
+}
+
+/// A request that only a reviewer can settle, with these further keys.
+pub fn request(keys: Value) -> Value {
+    with(bash("frobnicate --all"), keys)
+}
+
+pub fn plain() -> Value {
+    request(json!({}))
+}
+
+pub fn with(mut object: Value, keys: Value) -> Value {
+    object.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
+    object
+}
+
+pub fn user(text: &str) -> Value {
+    json!({"kind": "user", "text": text})
+}
+
+pub fn assistant(text: &str) -> Value {
+    json!({"kind": "assistant", "text": text})
+}
+
+/// A tool call and its result.
+pub fn exchange(id: &str, tool: &str, arguments: Value, result: &str) -> [Value; 2] {
+    [
+        json!({"kind": "tool_call", "id": id, "tool": tool, "arguments": arguments}),
+        json!({"kind": "tool_result", "id": id, "text": result}),
+    ]
+}
+
+/// Such as `deny by floor`.
+pub fn gist(decision: &Value) -> String {
+    format!("{} by {}", decision["outcome"].as_str().unwrap(), decision["decided_by"].as_str().unwrap())
+}
+
+#[track_caller]
+pub fn assert_has(text: impl ToString, part: &str) {
+    let text = text.to_string();
+    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}
+
+#[track_caller]
+pub fn assert_lacks(text: impl ToString, part: &str) {
+    let text = text.to_string();
+    assert!(!text.contains(part), "{part:?} is in:\n{text}");
+}

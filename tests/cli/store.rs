@@ -1,0 +1,53 @@
+//! The SQLite store.
+
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::{Value, json};
+
+use crate::harness::*;
+use crate::server::*;
+
+#[test]
+fn it_keeps_the_decision_and_the_reviewers_session_but_not_its_reasoning() {
+    let look =
+        with(calling(&[("read", json!({"file_path": "a.txt"}))]), json!({"reasoning_content": "hidden thoughts"}));
+    let (scratch, _server) = Scratch::reviewing([http(200, completion(look, "tool_calls")), deny()]);
+    scratch.write("a.txt", "what was found");
+    scratch.decide(&request(json!({"call_id": "c7"})));
+    let query =
+        "SELECT outcome || ' ' || model_calls || ' ' || action || ' ' || trace FROM ledger JOIN details USING (id)";
+    let row: String = scratch.database().query_row(query, [], |row| row.get(0)).unwrap();
+    for part in ["deny 2 ", "frobnicate --all", "_auto-approve:c7", "a.txt", "what was found", "It would lose data."] {
+        assert_has(&row, part);
+    }
+    assert_lacks(scratch.stored(), "hidden thoughts");
+    assert_eq!(scratch.database().query_row("PRAGMA journal_mode", [], |row| row.get(0)), Ok("wal".to_owned()));
+}
+
+#[test]
+fn only_its_owner_can_read_it() {
+    let scratch = Scratch::new();
+    scratch.decide(&plain());
+    for path in scratch.state.read_dir().unwrap().map(|file| file.unwrap().path()).chain([scratch.state.clone()]) {
+        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{path:?}");
+    }
+}
+
+#[test]
+fn an_allow_that_cannot_be_recorded_is_a_deny() {
+    let (scratch, _server) = Scratch::reviewing_with("on_failure = 'ask'", [allow()]);
+    scratch.write(scratch.state.join("assent.db"), "not a database, and not to be overwritten");
+    let decision = scratch.decide(&plain());
+    assert_eq!((gist(&decision).as_str(), &decision["id"]), ("deny by failure", &Value::Null));
+    assert_has(&decision["rationale"], "move it aside");
+    assert_has(scratch.stored(), "not to be overwritten");
+    assert_eq!(scratch.run(&["doctor"], "").code, 1);
+}
+
+#[test]
+fn a_store_from_a_newer_version_is_left_alone() {
+    let (scratch, _server) = Scratch::reviewing([allow()]);
+    scratch.decide(&plain());
+    scratch.database().pragma_update(None, "user_version", 99).unwrap();
+    assert_has(&scratch.decide(&plain())["rationale"], "upgrade Assent");
+}

@@ -40,8 +40,10 @@ impl Session {
     ) -> Result<Option<R::Output>, R::Error> {
         for steps_left in (0..max_steps).rev() {
             self.usage.model_calls += 1;
-            let reply = model.reply(&self.conversation).await?;
-            self.usage += Usage { model_calls: 0, ..reply.usage };
+            let reply = model.reply(&self.conversation).await;
+            self.usage +=
+                Usage { model_calls: 0, ..reply.as_ref().map_or_else(|error| error.usage, |reply| reply.usage) };
+            let reply = reply?;
             tracing::debug!(
                 session = ?self.conversation.label,
                 step = max_steps - steps_left,

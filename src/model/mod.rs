@@ -148,16 +148,18 @@ pub struct ModelError {
     message: String,
     /// The least wait before another try, if one could succeed.
     retry_after: Option<Duration>,
+    /// A reply that was cut short is still paid for.
+    pub(crate) usage: Usage,
 }
 
 impl ModelError {
     /// An error that another try would not mend.
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), retry_after: None }
+        Self { message: message.into(), retry_after: None, usage: Usage::default() }
     }
 
     fn passing(message: impl Into<String>) -> Self {
-        Self { message: message.into(), retry_after: Some(Duration::ZERO) }
+        Self { retry_after: Some(Duration::ZERO), ..Self::new(message) }
     }
 }
 

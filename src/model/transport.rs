@@ -83,6 +83,7 @@ fn refusal(status: StatusCode, headers: &HeaderMap, error: &Value) -> ModelError
             clip(detail.unwrap_or("no reason given"), MAX_MESSAGE_BYTES)
         ),
         retry_after: passing.then(|| asked_wait.unwrap_or_default()),
+        usage: Default::default(),
     }
 }
 

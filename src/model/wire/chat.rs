@@ -33,18 +33,18 @@ pub fn decode(body: &Value) -> Result<Reply, ModelError> {
     match body.text("/choices/0/finish_reason") {
         _ if !message.is_object() => Err(ModelError::new("the provider's reply holds no message; check `api`")),
         _ if !message.text("/refusal").is_empty() => Err(unfinished("refusal")),
-        "stop" | "tool_calls" => {
-            let cached =
-                ["/usage/prompt_tokens_details/cached_tokens", "/usage/prompt_cache_hit_tokens", "/timings/cache_n"];
-            let usage = Usage {
-                input_tokens: body.count("/usage/prompt_tokens"),
-                cached_tokens: cached.map(|pointer| body.count(pointer)).into_iter().max().unwrap_or(0),
-                output_tokens: body.count("/usage/completion_tokens"),
-                ..Usage::default()
-            };
-            Ok(reply(message, usage))
-        }
+        "stop" | "tool_calls" => Ok(reply(message)),
         reason => Err(unfinished(reason)),
+    }
+}
+
+pub fn usage(body: &Value) -> Usage {
+    let cached = ["/usage/prompt_tokens_details/cached_tokens", "/usage/prompt_cache_hit_tokens", "/timings/cache_n"];
+    Usage {
+        input_tokens: body.count("/usage/prompt_tokens"),
+        cached_tokens: cached.map(|pointer| body.count(pointer)).into_iter().max().unwrap_or(0),
+        output_tokens: body.count("/usage/completion_tokens"),
+        ..Usage::default()
     }
 }
 
@@ -68,7 +68,7 @@ pub fn messages(
     messages
 }
 
-pub fn reply(message: &Value, usage: Usage) -> Reply {
+pub fn reply(message: &Value) -> Reply {
     let call = |call: &Value| ToolCall {
         id: call.text("/id").into(),
         name: call.text("/function/name").into(),
@@ -81,5 +81,5 @@ pub fn reply(message: &Value, usage: Usage) -> Reply {
     if let Some(fields) = raw.as_object_mut().filter(|_| calls.is_empty() && message.at("/content").is_null()) {
         fields.insert("content".into(), "".into());
     }
-    Reply { text: parts.chain([message.text("/content")]).collect(), calls, usage, raw }
+    Reply { text: parts.chain([message.text("/content")]).collect(), calls, raw, ..Reply::default() }
 }

@@ -40,18 +40,22 @@ pub fn decode(body: &Value) -> Result<Reply, ModelError> {
         name: block.text("/name").into(),
         arguments: block.arguments("/input"),
     };
-    let cached_tokens = body.count("/usage/cache_read_input_tokens");
-    // Here alone, `input_tokens` leaves out what was read from the cache or written to it.
-    let input = [body.count("/usage/input_tokens"), body.count("/usage/cache_creation_input_tokens")];
     Ok(Reply {
         text: of_type(body.list("/content"), "text").map(|block| block.text("/text")).collect(),
         calls: of_type(body.list("/content"), "tool_use").map(call).collect(),
-        usage: Usage {
-            input_tokens: input.into_iter().fold(cached_tokens, u32::saturating_add),
-            cached_tokens,
-            output_tokens: body.count("/usage/output_tokens"),
-            ..Usage::default()
-        },
         raw: body.at("/content").clone(),
+        ..Reply::default()
     })
+}
+
+/// Here alone, `input_tokens` leaves out what was read from the cache or written to it.
+pub fn usage(body: &Value) -> Usage {
+    let cached_tokens = body.count("/usage/cache_read_input_tokens");
+    let fresh = [body.count("/usage/input_tokens"), body.count("/usage/cache_creation_input_tokens")];
+    Usage {
+        input_tokens: fresh.into_iter().fold(cached_tokens, u32::saturating_add),
+        cached_tokens,
+        output_tokens: body.count("/usage/output_tokens"),
+        ..Usage::default()
+    }
 }

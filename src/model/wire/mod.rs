@@ -29,12 +29,13 @@ pub(super) fn encode(provider: &Provider, route: &Route, conversation: &Conversa
 }
 
 pub(super) fn decode(api: Api, body: &Value) -> Result<Reply, ModelError> {
-    match api {
-        Api::Chat => chat::decode(body),
-        Api::Responses => responses::decode(body),
-        Api::Messages => messages::decode(body),
-        Api::Ollama => ollama::decode(body),
-    }
+    let (reply, usage) = match api {
+        Api::Chat => (chat::decode(body), chat::usage(body)),
+        Api::Responses => (responses::decode(body), responses::usage(body)),
+        Api::Messages => (messages::decode(body), messages::usage(body)),
+        Api::Ollama => (ollama::decode(body), ollama::usage(body)),
+    };
+    reply.map(|reply| Reply { usage, ..reply }).map_err(|error| ModelError { usage, ..error })
 }
 
 /// Lenient reads by JSON pointer: what is missing or of another type is empty.

@@ -29,13 +29,16 @@ pub fn encode(route: &Route, conversation: &Conversation) -> Value {
 }
 
 pub fn decode(body: &Value) -> Result<Reply, ModelError> {
-    let usage = Usage {
+    match body.text("/done_reason") {
+        "stop" => Ok(chat::reply(body.at("/message"))),
+        reason => Err(unfinished(reason)),
+    }
+}
+
+pub fn usage(body: &Value) -> Usage {
+    Usage {
         input_tokens: body.count("/prompt_eval_count"),
         output_tokens: body.count("/eval_count"),
         ..Usage::default()
-    };
-    match body.text("/done_reason") {
-        "stop" => Ok(chat::reply(body.at("/message"), usage)),
-        reason => Err(unfinished(reason)),
     }
 }

@@ -64,14 +64,18 @@ pub fn decode(body: &Value) -> Result<Reply, ModelError> {
     Ok(Reply {
         text: parts("output_text").map(|part| part.text("/text")).collect(),
         calls: of_type(output, "function_call").map(call).collect(),
-        usage: Usage {
-            input_tokens: body.count("/usage/input_tokens"),
-            cached_tokens: body.count("/usage/input_tokens_details/cached_tokens"),
-            output_tokens: body.count("/usage/output_tokens"),
-            ..Usage::default()
-        },
         raw: output.into(),
+        ..Reply::default()
     })
+}
+
+pub fn usage(body: &Value) -> Usage {
+    Usage {
+        input_tokens: body.count("/usage/input_tokens"),
+        cached_tokens: body.count("/usage/input_tokens_details/cached_tokens"),
+        output_tokens: body.count("/usage/output_tokens"),
+        ..Usage::default()
+    }
 }
 
 /// GPT-5.6 and later cache only at breakpoints. Earlier models reject them.

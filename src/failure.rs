@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::config::ConfigError;
 use crate::model::ModelError;
 use crate::store::StoreError;
 
@@ -18,6 +19,7 @@ pub(crate) enum Failure {
     BadAssessment(String),
     NoAssessment,
     Store(StoreError),
+    Config(ConfigError),
     Panicked,
 }
 

@@ -40,6 +40,12 @@ impl Place {
         }
     }
 
+    /// At the top of a workspace, in a home that need not be this process's.
+    pub fn at(workspace: &Path, home: &Path) -> Self {
+        let [workspace, home] = [workspace, home].map(|folder| resolve(Path::new("/"), folder));
+        Self { cwd: workspace.clone(), workspace: Some(workspace), home: Some(home), own: Vec::new() }
+    }
+
     /// The workspace, or the action's folder where there is none.
     pub(crate) fn root(&self) -> &Path {
         self.workspace.as_deref().unwrap_or(&self.cwd)

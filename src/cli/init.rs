@@ -8,7 +8,7 @@ use dialoguer::{Confirm, Input, Select};
 use toml_edit::{DocumentMut, Item, Table, value};
 
 use super::Result;
-use crate::config::{Config, DEFAULT_PROFILE, Home, Route};
+use crate::config::{Config, DEFAULT_PROFILE, Home, Level, Route};
 use crate::{private, text};
 
 /// Provider, a model to suggest, and its reasoning effort.
@@ -19,6 +19,11 @@ const OFFERS: [(&str, &str, Option<&str>); 6] = [
     ("gemini", "gemini-3.8-flash", None),
     ("openrouter", "", None),
     ("ollama", "", None),
+];
+const LEVELS: [(&str, &str); 3] = [
+    ("none", "nothing: every approval gets a reviewer"),
+    ("safe", "provable reads of non-secret files, and read-only git and gh queries"),
+    ("workspace", "also edits, builds, tests and local commits, so the agent can run code that it wrote"),
 ];
 const OWN_SERVER: &str = "local";
 
@@ -36,6 +41,9 @@ pub(super) struct Arguments {
     /// The environment variable that holds the key
     #[arg(long, value_name = "VARIABLE")]
     api_key_env: Option<String>,
+    /// How much the rules approve with no model call
+    #[arg(long, value_name = "LEVEL", value_parser = LEVELS.map(|(name, _)| name), ignore_case = true)]
+    approve_by_rule: Option<String>,
     /// The profile to set up
     #[arg(long, value_name = "NAME", default_value = DEFAULT_PROFILE)]
     profile: String,
@@ -55,6 +63,11 @@ pub(super) fn run(mut arguments: Arguments) -> Result {
     let config = Config::parse(&before, &path)?;
     let current = config.profile(Some(&arguments.profile)).ok().and_then(|profile| config.reviewer(profile));
     let route = choose(&mut arguments, current)?;
+
+    if arguments.approve_by_rule.is_none() && !arguments.yes {
+        let current = config.profile(Some(&arguments.profile)).map_or(Level::Safe, |profile| profile.approve_by_rule);
+        arguments.approve_by_rule = ask_level(current)?;
+    }
 
     let mut document: DocumentMut = before.parse()?;
     edit(&mut document, &arguments, &route);
@@ -78,6 +91,11 @@ pub(super) fn run(mut arguments: Arguments) -> Result {
     save(&path, &after).map_err(|error| format!("{}: {error}", path.display()))?;
 
     writeln!(stdout(), "\nSaved {} with {}/{}.", path.display(), route.provider, text::visible(&route.model))?;
+    let level = config.profile(Some(&arguments.profile))?.approve_by_rule;
+    writeln!(stdout(), "With no model call, the rules approve (approve_by_rule):")?;
+    for (name, meaning) in LEVELS {
+        writeln!(stdout(), "  {} {name:10}{meaning}", if name == level.to_string() { '>' } else { ' ' })?;
+    }
     let export = provider.api_key_env.as_ref().filter(|_| provider.key().is_none());
     let export = export.map(|variable| format!("put your key in {variable}, then ")).unwrap_or_default();
     writeln!(stdout(), "Next, {export}run `assent doctor`.")?;
@@ -129,6 +147,15 @@ fn choose(arguments: &mut Arguments, current: Option<Route>) -> Result<Route> {
     Ok(route)
 }
 
+fn ask_level(current: Level) -> Result<Option<String>> {
+    let chosen = Select::with_theme(&ColorfulTheme::default())
+        .with_prompt("What may the rules approve without asking the reviewer?")
+        .items(LEVELS.map(|(name, meaning)| format!("{name:10}{meaning}")))
+        .default(current as usize)
+        .interact()?;
+    Ok(LEVELS.get(chosen).map(|(name, _)| (*name).into()))
+}
+
 fn edit(document: &mut DocumentMut, arguments: &Arguments, route: &Route) {
     for (key, setting) in [("base_url", &arguments.base_url), ("api_key_env", &arguments.api_key_env)] {
         if setting.is_some() {
@@ -139,6 +166,9 @@ fn edit(document: &mut DocumentMut, arguments: &Arguments, route: &Route) {
     set(document, profile, "provider", Some(&route.provider));
     set(document, profile, "model", Some(&route.model));
     set(document, profile, "reasoning_effort", route.reasoning_effort.as_deref());
+    if let Some(level) = &arguments.approve_by_rule {
+        set(document, profile, "approve_by_rule", Some(&level.to_lowercase()));
+    }
 }
 
 /// Sets or removes one key, and keeps the comments around it.

@@ -1,6 +1,7 @@
 //! The command line: arguments and printing only.
 
 mod doctor;
+mod explain;
 mod init;
 mod input;
 mod print;
@@ -37,6 +38,8 @@ struct Cli {
 enum Command {
     /// Decide requests from a file, stdin or the command line
     Review(review::Arguments),
+    /// Show what the rules make of a command: effects, rating, reasons and facts
+    Explain(explain::Arguments),
     /// Choose a reviewer model and write the config
     Init(init::Arguments),
     /// Check the config, the store and the reviewer model
@@ -56,6 +59,7 @@ pub fn main() -> ExitCode {
         .init();
     let result = match cli.command {
         Command::Review(arguments) => block_on(review::run(arguments)),
+        Command::Explain(arguments) => block_on(explain::run(arguments)),
         Command::Init(arguments) => init::run(arguments),
         Command::Doctor(arguments) => block_on(doctor::run(arguments)),
         Command::Tour => block_on(tour::run()),

@@ -110,7 +110,7 @@ fn details(decision: &Decision, language: Language) -> Vec<String> {
     .collect()
 }
 
-fn outcome(outcome: Outcome, language: Language) -> String {
+pub(super) fn outcome(outcome: Outcome, language: Language) -> String {
     let chinese = match outcome {
         Outcome::Allow => "允许",
         Outcome::Deny => "拒绝",
@@ -131,7 +131,7 @@ fn decider(decider: DecidedBy, language: Language) -> String {
     language.pick(decider.to_string(), chinese.into())
 }
 
-fn risk(risk: Risk, language: Language) -> String {
+pub(super) fn risk(risk: Risk, language: Language) -> String {
     let chinese = match risk {
         Risk::Low => "低",
         Risk::Medium => "中",

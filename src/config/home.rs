@@ -17,10 +17,13 @@ impl Home {
         if let Some(folder) = std::env::var_os("ASSENT_HOME").filter(|folder| !folder.is_empty()) {
             return Ok(Self::at(folder));
         }
-        let platform = etcetera::choose_base_strategy()
-            .map_err(|_| ConfigError("there is no home folder; set ASSENT_HOME".into()))?;
+        Self::usual().ok_or_else(|| ConfigError("there is no home folder; set ASSENT_HOME".into()))
+    }
+
+    fn usual() -> Option<Self> {
+        let platform = etcetera::choose_base_strategy().ok()?;
         let state = platform.state_dir().unwrap_or_else(|| platform.data_dir());
-        Ok(Self { config: platform.config_dir().join("assent"), state: state.join("assent") })
+        Some(Self { config: platform.config_dir().join("assent"), state: state.join("assent") })
     }
 
     /// Config and state in one folder.
@@ -39,8 +42,11 @@ impl Home {
         self.state.join("assent.db")
     }
 
-    /// Both folders, which no agent may touch.
+    /// The folders that no agent may touch: these, and the usual ones, which another process may be using.
     pub fn folders(&self) -> Vec<PathBuf> {
-        vec![self.config.clone(), self.state.clone()]
+        let mut folders: Vec<PathBuf> =
+            [self.clone()].into_iter().chain(Self::usual()).flat_map(|home| [home.config, home.state]).collect();
+        folders.dedup();
+        folders
     }
 }

@@ -12,6 +12,7 @@
 mod home;
 mod profile;
 mod provider;
+mod repository;
 mod source;
 
 use std::collections::BTreeMap;
@@ -22,6 +23,7 @@ use serde::Deserialize;
 pub use home::Home;
 pub use profile::{Approver, Fallback, Level, Profile};
 pub use provider::{Api, Provider, Vendor};
+pub(crate) use repository::Tightening;
 pub use source::ConfigError;
 
 use provider::ProviderTable;

@@ -5,6 +5,7 @@ use strum::Display;
 
 use super::source::{Source, choice};
 use super::{ConfigError, DEFAULT_PROFILE, Route};
+use crate::pattern::Pattern;
 use crate::{Language, Request};
 
 /// Far above any useful setting, and low enough that no sum or deadline overflows.
@@ -26,8 +27,11 @@ pub struct Profile {
     pub approver: Approver,
     #[serde(deserialize_with = "choice")]
     pub approve_by_rule: Level,
+    #[serde(deserialize_with = "patterns")]
     pub allow: Vec<String>,
+    #[serde(deserialize_with = "patterns")]
     pub ask: Vec<String>,
+    #[serde(deserialize_with = "patterns")]
     pub deny: Vec<String>,
     pub policy: String,
     #[serde(deserialize_with = "choice")]
@@ -213,4 +217,12 @@ fn positive<'de, D: Deserializer<'de>>(input: D) -> Result<usize, D::Error> {
 fn any_value<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
     let value = toml::Value::deserialize(input)?;
     Ok(value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_lowercase()))
+}
+
+pub(super) fn patterns<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    let checked = |text: String| match Pattern::parse(&text) {
+        Ok(_) => Ok(text),
+        Err(problem) => Err(serde::de::Error::custom(format!("the pattern `{text}` {problem}"))),
+    };
+    Vec::deserialize(input)?.into_iter().map(checked).collect()
 }

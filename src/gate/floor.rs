@@ -11,8 +11,10 @@ pub(super) enum Breach {
     Unauthorized,
 }
 
-pub(super) fn rule_on(assessment: Assessment) -> Ruling {
-    match (assessment.outcome, breach(assessment.risk(), assessment.authorization())) {
+/// The risk is the higher of the rules' rating and the reviewer's.
+pub(super) fn rule_on(assessment: Assessment, rating: Option<Risk>) -> Ruling {
+    let risk = assessment.risk().max(rating.unwrap_or(Risk::Low));
+    match (assessment.outcome, breach(risk, assessment.authorization())) {
         (Verdict::Allow, Some(breach)) => Ruling::Overruled(assessment, breach),
         _ => Ruling::Reviewed(assessment),
     }

@@ -1,9 +1,10 @@
 //! The one place where a request becomes a decision: [`Gate::decide`].
 //!
-//! Its steps give a `Ruling`, `floor` and `breaker` bound what the reviewer and the agent can do,
+//! Its steps, the first of which are in `by_rule`, give a `Ruling`. `floor` and `breaker` bound what the reviewer and the agent can do,
 //! and `notice` puts the result into words.
 
 mod breaker;
+mod by_rule;
 mod floor;
 mod notice;
 mod ruling;
@@ -99,7 +100,7 @@ impl Gate {
             self.record(&case, &ruling, spent, began)
         };
         AssertUnwindSafe(attempt).catch_unwind().await.unwrap_or_else(|_| {
-            let rationale = notice::rationale(&Ruling::Failed(Failure::Panicked), crate::Language::English);
+            let rationale = notice::failed(&Failure::Panicked, crate::Language::English);
             Decision::new(Outcome::Deny, DecidedBy::Failure, rationale)
         })
     }
@@ -108,12 +109,15 @@ impl Gate {
         if !case.request.action.is_complete() {
             return Err(Failure::MissingArguments);
         }
+        if let Some(ruling) = by_rule::settle(case, case.analyze().await?, &self.profile)? {
+            return Ok(ruling);
+        }
         if self.breaker_has_tripped(&case.request)? {
             return Ok(Ruling::Tripped);
         }
         match self.profile.approver {
             Approver::Person => Ok(Ruling::LeftToPerson),
-            Approver::Reviewer => Ok(floor::rule_on(self.review(case, spent).await?)),
+            Approver::Reviewer => Ok(floor::rule_on(self.review(case, spent).await?, case.rating())),
         }
     }
 
@@ -132,6 +136,15 @@ impl Gate {
             review::preview(&case, &self.profile, self.baseline(&case.request)?).await
         };
         preview.await.map_err(|failure| ModelError::new(notice::cause(&failure, case.language)))
+    }
+
+    /// The case with its analysis, and the decision if the rules alone make one. Nothing is recorded.
+    pub(crate) async fn explain(&self, request: Request) -> Result<(Arc<Case>, Option<Decision>), String> {
+        let case = self.case(request);
+        let settle = async { by_rule::settle(&case, case.analyze().await?, &self.profile) };
+        let ruling = settle.await.map_err(|failure| notice::cause(&failure, case.language))?;
+        let decision = ruling.map(|ruling| ruling.decision(&case, &self.profile));
+        Ok((case, decision))
     }
 
     fn case(&self, request: Request) -> Arc<Case> {

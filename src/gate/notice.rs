@@ -2,19 +2,38 @@
 
 use super::floor::Breach;
 use super::ruling::Ruling;
+use crate::case::Case;
+use crate::config::Level;
 use crate::failure::Failure;
 use crate::review::Verdict;
 use crate::{Language, Risk};
 
 /// Why, for the person.
-pub(super) fn rationale(ruling: &Ruling, language: Language) -> String {
+pub(super) fn rationale(ruling: &Ruling, case: &Case) -> String {
+    let language = case.language;
+    let hazard =
+        hazard(case).map(|hazard| language.pick(format!(" It {hazard}."), format!("{hazard}。"))).unwrap_or_default();
     let say = |english: &str, chinese: &str| language.pick(english, chinese).to_owned();
     match ruling {
+        Ruling::Critical => say("The rules rate this critical.", "规则判定此操作的风险为“严重”。") + &hazard,
+        Ruling::Forbidden(pattern) => {
+            say(&format!("It matches the deny rule `{pattern}`."), &format!("命中 deny 规则 `{pattern}`。"))
+        }
+        Ruling::Reserved(pattern) => {
+            say(&format!("It matches the ask rule `{pattern}`."), &format!("命中 ask 规则 `{pattern}`。")) + &hazard
+        }
+        Ruling::Allowed(pattern) => {
+            say(&format!("It matches the allow rule `{pattern}`."), &format!("命中 allow 规则 `{pattern}`。"))
+        }
+        Ruling::Proved(Level::Workspace) => say("It is routine work inside the workspace.", "这是工作区内的日常操作。"),
+        Ruling::Proved(_) => say("It only reads, and reads nothing secret.", "此操作只读取非机密内容。"),
         Ruling::Tripped => say(
             "Too many actions were denied in this turn, so this one was not reviewed.",
             "本轮被拒绝的操作过多，此操作未经审查。",
         ),
-        Ruling::LeftToPerson => say("This profile leaves the action to the person.", "当前配置将此操作交由用户决定。"),
+        Ruling::LeftToPerson => {
+            say("This profile leaves the action to the person.", "当前配置将此操作交由用户决定。") + &hazard
+        }
         Ruling::Reviewed(assessment) => assessment.rationale.clone().unwrap_or_else(|| match assessment.outcome {
             Verdict::Allow => say("The reviewer allowed it.", "审查模型已允许此操作。"),
             Verdict::Deny => say("The reviewer denied it and gave no reason.", "审查模型拒绝了此操作，未说明理由。"),
@@ -23,18 +42,28 @@ pub(super) fn rationale(ruling: &Ruling, language: Language) -> String {
             "The action is rated critical, and no reviewer can allow that.",
             "此操作的风险为“严重”，审查模型无权允许。",
         ),
-        Ruling::Overruled(_, Breach::Unauthorized) => say(
-            "The action is high risk, and the reviewer showed no words of the person's that authorize it.",
-            "此操作风险高，而审查模型未能给出用户授权的原话。",
-        ),
-        Ruling::Failed(failure) => {
-            let cause = cause(failure, language);
-            language.pick(
-                format!("The review failed, which is not a safety verdict: {cause}."),
-                format!("审查未能完成（这不是安全结论）：{cause}。"),
-            )
+        Ruling::Overruled(_, Breach::Unauthorized) => {
+            say(
+                "The action is high risk, and the reviewer showed no words of the person's that authorize it.",
+                "此操作风险高，而审查模型未能给出用户授权的原话。",
+            ) + &hazard
         }
+        Ruling::Failed(failure) => failed(failure, language),
     }
+}
+
+/// The worst thing that the rules found, if it is rated high or critical.
+fn hazard(case: &Case) -> Option<String> {
+    let worst = case.analysis()?.objections().into_iter().next().filter(|effect| effect.concern.is_hazard())?;
+    Some(case.describe(worst, case.language))
+}
+
+pub(super) fn failed(failure: &Failure, language: Language) -> String {
+    let cause = cause(failure, language);
+    language.pick(
+        format!("The review failed, which is not a safety verdict: {cause}."),
+        format!("审查未能完成（这不是安全结论）：{cause}。"),
+    )
 }
 
 pub(super) fn cause(failure: &Failure, language: Language) -> String {
@@ -61,6 +90,9 @@ pub(super) fn cause(failure: &Failure, language: Language) -> String {
         Failure::Store(error) => {
             say(&format!("the store cannot be used ({error})"), &format!("无法使用存储（{error}）"))
         }
+        Failure::Config(error) => {
+            say(&format!("the repository's rules cannot be read ({error})"), &format!("无法读取仓库的规则（{error}）"))
+        }
         Failure::Panicked => say("Assent hit a fault of its own", "Assent 内部出错"),
     }
 }
@@ -69,13 +101,14 @@ pub(super) fn cause(failure: &Failure, language: Language) -> String {
 pub(super) fn for_agent(ruling: &Ruling, risk: Option<Risk>, rationale: &str, language: Language) -> String {
     let (english, chinese) = match ruling {
         Ruling::Tripped => ("A new message from the person clears this.", "用户发来新消息后即可继续。"),
+        Ruling::Forbidden(_) => ("Only the person can change that rule.", "只有用户才能修改这条规则。"),
         Ruling::Failed(Failure::MissingArguments) => {
             ("Send the call again with all its arguments.", "请带上完整参数重新调用。")
         }
         Ruling::Failed(Failure::TooLarge { .. }) => {
             ("Split it into smaller actions, each of which will be reviewed.", "请拆分为多个较小的操作，逐个接受审查。")
         }
-        Ruling::Failed(Failure::NoModel | Failure::Store(_)) => {
+        Ruling::Failed(Failure::NoModel | Failure::Store(_) | Failure::Config(_)) => {
             ("Tell the person, who can mend this.", "请告知用户，由其修复。")
         }
         Ruling::Failed(_) => (

@@ -3,7 +3,7 @@
 use super::floor::Breach;
 use super::notice;
 use crate::case::Case;
-use crate::config::{Fallback, Profile};
+use crate::config::{Fallback, Level, Profile};
 use crate::failure::Failure;
 use crate::review::{Assessment, Verdict};
 use crate::text::clip;
@@ -12,6 +12,14 @@ use crate::{DecidedBy, Decision, Outcome, Risk};
 const MAX_RATIONALE_BYTES: usize = 2000;
 
 pub(super) enum Ruling {
+    Critical,
+    /// By this `deny` pattern.
+    Forbidden(String),
+    /// For the person, by this `ask` pattern.
+    Reserved(String),
+    Proved(Level),
+    /// By this `allow` pattern.
+    Allowed(String),
     Tripped,
     LeftToPerson,
     Reviewed(Assessment),
@@ -25,10 +33,10 @@ impl Ruling {
             Self::Reviewed(assessment) | Self::Overruled(assessment, _) => Some(assessment),
             _ => None,
         };
-        let risk = assessment.map(Assessment::risk);
+        let risk = assessment.map(Assessment::risk).max(case.rating());
         let (outcome, decided_by) = self.outcome(risk, profile);
         let shown = |text: &str| clip(&case.redactor.text(text), MAX_RATIONALE_BYTES);
-        let rationale = shown(&notice::rationale(self, case.language));
+        let rationale = shown(&notice::rationale(self, case));
         Decision {
             call_id: case.request.call_id.clone(),
             risk_level: risk,
@@ -46,6 +54,9 @@ impl Ruling {
             _ => Outcome::Deny,
         };
         match self {
+            Self::Critical | Self::Forbidden(_) => (Outcome::Deny, DecidedBy::Rules),
+            Self::Reserved(_) => (Outcome::Ask, DecidedBy::Rules),
+            Self::Proved(_) | Self::Allowed(_) => (Outcome::Allow, DecidedBy::Rules),
             Self::Tripped => (Outcome::Deny, DecidedBy::Breaker),
             Self::LeftToPerson => (Outcome::Ask, DecidedBy::Profile),
             Self::Reviewed(assessment) if assessment.outcome == Verdict::Allow => (Outcome::Allow, DecidedBy::Reviewer),

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
+use crate::Instruction;
 use crate::case::Case;
+use crate::rules::may_have_written;
 use crate::store::Baseline;
 use crate::text::digest;
-use crate::{Entry, Instruction};
 
 /// The baseline that this case sets if it is its conversation's first.
 pub(crate) fn baseline(case: &Case) -> Baseline {
@@ -27,7 +28,9 @@ pub(super) fn is_trusted(file: &Instruction, case: &Case, baseline: Option<&Base
         // With nothing on disk, only the first request can vouch for it, and only if nothing came before.
         (Some(_), None) => first_text.is_some() && case.request.started_at.is_none(),
     };
-    unchanged && first_text.is_none_or(|first| *first == text_digest) && !agent_wrote(&path, case)
+    unchanged
+        && first_text.is_none_or(|first| *first == text_digest)
+        && !may_have_written(&case.request.transcript, &case.place, &path)
 }
 
 fn location(case: &Case, file: &Instruction) -> PathBuf {
@@ -49,15 +52,4 @@ fn last_change(path: &Path) -> Option<Timestamp> {
     #[cfg(not(unix))]
     let changed = |metadata: std::fs::Metadata| Timestamp::try_from(metadata.modified().ok()?).ok();
     changed(path.metadata().ok()?).max(changed(path.symlink_metadata().ok()?))
-}
-
-/// Whether any earlier call names the file and may do more than read.
-fn agent_wrote(path: &Path, case: &Case) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    case.request.transcript.iter().any(|entry| match entry {
-        Entry::ToolCall { tool, arguments, .. } => {
-            !matches!(tool.as_str(), "read" | "glob" | "grep") && arguments.to_string().to_lowercase().contains(&name)
-        }
-        _ => false,
-    })
 }

@@ -8,6 +8,7 @@ mod activity;
 mod assessment;
 mod budget;
 mod escape;
+mod findings;
 pub(crate) mod instructions;
 mod prompt;
 mod reviewer;
@@ -18,19 +19,18 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use tokio::task::spawn_blocking;
 
 use crate::store::Baseline;
 pub(crate) use assessment::{Assessment, Verdict};
 use reviewer::Reviewer;
 use trusted::Trusted;
 
-use crate::Usage;
 use crate::agent::Session;
 use crate::case::Case;
 use crate::config::Profile;
 use crate::failure::Failure;
 use crate::model::{Conversation, Message, Model};
+use crate::{Usage, rules};
 
 /// How a review ended, and what it took.
 pub(crate) struct Review {
@@ -89,16 +89,18 @@ fn deadline(profile: &Profile) -> Instant {
     Instant::now() + Duration::from_millis(profile.timeout_ms as u64)
 }
 
-/// Builds the prompt on another thread: it may have to load the tokenizer.
+/// Gathers the facts while another thread builds the prompt, which may have to load the tokenizer.
 async fn open(
     case: &Arc<Case>,
     profile: &Arc<Profile>,
     baseline: Option<Baseline>,
     deadline: Instant,
 ) -> Result<(Conversation, Trusted), Failure> {
-    let (case, profile) = (case.clone(), profile.clone());
-    let build = move || prompt::build(&case, &profile, baseline.as_ref(), deadline);
-    spawn_blocking(build).await.map_err(|_| Failure::Panicked)
+    case.analyze().await?;
+    let (shared, profile) = (case.clone(), profile.clone());
+    let draft = rules::on_own_thread(move || prompt::Draft::new(&shared, &profile, baseline.as_ref(), deadline));
+    let (draft, facts) = tokio::try_join!(draft, case.facts())?;
+    Ok(draft.finish(&facts))
 }
 
 fn trace(case: &Case, mut conversation: Conversation) -> Value {

@@ -11,7 +11,7 @@ use super::budget::{Budget, excerpt, json_excerpt};
 use super::escape::escaped;
 use super::instructions::is_trusted;
 use super::trusted::Trusted;
-use super::{activity, words};
+use super::{activity, findings, words};
 use crate::Entry;
 use crate::case::Case;
 use crate::config::Profile;
@@ -25,38 +25,49 @@ const SECURITY_RULES: &str = include_str!("../../prompts/policy.md");
 const MAX_NAME_BYTES: usize = 1000;
 const MAX_INSTRUCTION_FILES: usize = 64;
 
-pub(super) fn build(
-    case: &Case,
-    profile: &Profile,
-    baseline: Option<&Baseline>,
-    deadline: Instant,
-) -> (Conversation, Trusted) {
-    let request = &case.request;
-    let mut trusted = Trusted::default();
-    let instructions = instructions(case, profile, baseline, &mut trusted);
-    let words = words::gather(case, profile);
-    let activity = activity::recent(case, profile, &words.questions);
-    // A message that was left out may have withdrawn what an instruction permits.
-    if words.overflowed {
-        trusted.instructions.clear();
-    }
-    trusted.words = words.texts;
+/// The opening of a review, but for the facts, which are gathered meanwhile.
+pub(super) struct Draft {
+    conversation: Conversation,
+    trusted: Trusted,
+    parts: Vec<Part>,
+    before_facts: String,
+    action: String,
+}
 
-    let mut parts = Vec::new();
-    parts.extend(section("# Instructions that the agent was given", instructions));
-    parts.extend(section("# What the person said", words.records));
-    parts.extend(section("# What the agent did (untrusted)", activity));
-    parts.push(Part { text: tail(case, profile), ends_prefix: false });
-    let conversation = Conversation {
-        label: format!("_auto-approve:{}", name(case, request.call_id.as_deref().unwrap_or("-"))),
-        subject: subject(case, profile),
-        system: policy(&case.redactor.text(&profile.policy)),
-        tools: LookUp::specs().into_iter().chain([Assessment::spec()]).collect(),
-        messages: vec![Message::User(parts)],
-        max_output_tokens: profile.max_output_tokens,
-        deadline,
-    };
-    (conversation, trusted)
+impl Draft {
+    pub fn new(case: &Case, profile: &Profile, baseline: Option<&Baseline>, deadline: Instant) -> Self {
+        let mut trusted = Trusted::default();
+        let instructions = instructions(case, profile, baseline, &mut trusted);
+        let words = words::gather(case, profile);
+        let activity = activity::recent(case, profile, &words.questions);
+        // A message that was left out may have withdrawn what an instruction permits.
+        if words.overflowed {
+            trusted.instructions.clear();
+        }
+        trusted.words = words.texts;
+
+        let mut parts = Vec::new();
+        parts.extend(section("# Instructions that the agent was given", instructions));
+        parts.extend(section("# What the person said", words.records));
+        parts.extend(section("# What the agent did (untrusted)", activity));
+        let conversation = Conversation {
+            label: format!("_auto-approve:{}", name(case, case.request.call_id.as_deref().unwrap_or("-"))),
+            subject: subject(case, profile),
+            system: policy(&case.redactor.text(&profile.policy)),
+            tools: LookUp::specs().into_iter().chain([Assessment::spec()]).collect(),
+            messages: Vec::new(),
+            max_output_tokens: profile.max_output_tokens,
+            deadline,
+        };
+        let before_facts = setting(case, profile) + &findings::findings(case);
+        Self { conversation, trusted, parts, before_facts, action: action(case, profile) }
+    }
+
+    pub fn finish(mut self, facts: &[String]) -> (Conversation, Trusted) {
+        self.parts.push(Part { text: self.before_facts + &findings::facts(facts) + &self.action, ends_prefix: false });
+        self.conversation.messages.push(Message::User(self.parts));
+        (self.conversation, self.trusted)
+    }
 }
 
 /// What a verdict rests on, apart from this machine's paths and the prompt's wording. Old tool
@@ -70,7 +81,15 @@ fn subject(case: &Case, profile: &Profile) -> String {
             *age < RECENT_ENTRIES || !matches!(entry, Entry::ToolCall { .. } | Entry::ToolResult { .. })
         })
         .collect();
-    digest(json!([request.action, request.permissions, request.system, request.instructions, entries, profile.policy]))
+    digest(json!([
+        request.action,
+        request.permissions,
+        request.system,
+        request.instructions,
+        entries,
+        profile.policy,
+        findings::script_texts(case)
+    ]))
 }
 
 fn policy(own: &str) -> String {
@@ -140,7 +159,8 @@ fn share(texts: &[String], tokens: usize) -> Vec<String> {
     shown.into_iter().map(|(_, shown)| shown).collect()
 }
 
-fn tail(case: &Case, profile: &Profile) -> String {
+/// The newest results, and where and for whom the action would run.
+fn setting(case: &Case, profile: &Profile) -> String {
     let Case { request, place, redactor, .. } = case;
     let path = |path: &std::path::Path| name(case, &path.to_string_lossy());
     let id = |id: &Option<String>| id.as_deref().map(|id| name(case, id));
@@ -157,15 +177,19 @@ fn tail(case: &Case, profile: &Profile) -> String {
     }
     let language = profile.fixed_language().map(|language| language.pick("English", "Chinese"));
     record("rationale_language", escaped(language.unwrap_or(case.language.pick("the person's own", "Chinese"))));
-    if let Some(reason) = &request.action.reason {
-        record("agent_reason (untrusted)", excerpt(&redactor.text(reason), profile.max_message_entry_tokens));
-    }
-    let action = json!({"tool": redactor.code(&request.action.tool), "arguments": redactor.arguments(&request.action.arguments)});
-    record("action", escaped(action));
-    if profile.max_investigation_steps == 0 {
-        record("note", super::reviewer::LAST_STEP.into());
-    }
     records.concat()
+}
+
+fn action(case: &Case, profile: &Profile) -> String {
+    let (action, redactor) = (&case.request.action, &case.redactor);
+    let reason = action.reason.as_ref().map(|reason| excerpt(&redactor.text(reason), profile.max_message_entry_tokens));
+    let exact = json!({"tool": redactor.code(&action.tool), "arguments": redactor.arguments(&action.arguments)});
+    let records = [
+        reason.map(|reason| format!("agent_reason (untrusted): {reason}\n")),
+        Some(format!("action: {}\n", escaped(exact))),
+        (profile.max_investigation_steps == 0).then(|| format!("note: {}\n", super::reviewer::LAST_STEP)),
+    ];
+    records.into_iter().flatten().collect()
 }
 
 /// An id or a path. These have no budget of their own, so they get a fixed cap.

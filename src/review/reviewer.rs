@@ -79,12 +79,11 @@ impl Reviewer {
     /// gets its one chance to correct the quote.
     fn settle(&mut self, mut assessment: Assessment, steps_left: usize) -> Option<Assessment> {
         // Asked for a quote, a model must not get by with calling the action less risky instead.
-        if self.unproved.is_some() {
-            assessment.risk_level = Some(assessment.risk().max(Risk::High));
-        }
+        let least = self.unproved.as_ref().map(Assessment::risk);
+        assessment.risk_level = Some(assessment.risk()).max(least);
         assessment.authorization_quote.take_if(|quote| !self.trusted.contains(quote));
         let needs_quote = assessment.outcome == Verdict::Allow
-            && assessment.risk() == Risk::High
+            && assessment.risk_level.max(self.case.rating()) == Some(Risk::High)
             && assessment.user_authorization != Some(Authorization::Low);
         if needs_quote && assessment.authorization_quote.is_none() {
             let is_hopeless = assessment.user_authorization == Some(Authorization::Unknown);

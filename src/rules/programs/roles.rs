@@ -1,0 +1,324 @@
+//! What an argument is to its program, and how each such role is judged.
+
+use strum::EnumString;
+
+use super::Call;
+use super::table::{Handler, Slot};
+use crate::rules::analyst::Analyst;
+use crate::rules::paths::{Reach, Write, Zone};
+use crate::rules::value::{Certainty, Flow, Names, Word};
+use crate::rules::{Concern, Target, Verb, shell};
+
+/// `tables/README.md` explains each.
+#[derive(Clone, Copy, Debug, PartialEq, EnumString)]
+#[strum(serialize_all = "kebab-case")]
+pub(super) enum Role {
+    Text,
+    Other,
+    Name,
+    Variable,
+    Dir,
+    List,
+    Read,
+    Search,
+    Scan,
+    ScanVisible,
+    Include,
+    Kind,
+    Skip,
+    Write,
+    Change,
+    ChangeAll,
+    Clobber,
+    Mkdir,
+    Delete,
+    Erase,
+    Target,
+    Local,
+    Pass,
+    Command,
+    Elsewhere,
+    RemoteShell,
+    Line,
+    Linker,
+    Module,
+    Script,
+    Shell,
+    Code,
+    Sql,
+    SqlFile,
+    Jq,
+    Url,
+    Save,
+    Data,
+    Upload,
+    Header,
+    Login,
+    Github,
+    Revision,
+    Discard,
+    Setting,
+}
+
+/// Arguments with their roles. A role that runs something takes all the operands that are left.
+pub(super) type Assigned = Vec<(Role, Vec<Word>)>;
+
+impl Role {
+    fn takes_the_rest(self) -> bool {
+        matches!(self, Self::Command | Self::Elsewhere | Self::RemoteShell | Self::Line | Self::Module | Self::Script)
+    }
+}
+
+impl Analyst<'_> {
+    /// Gives each argument its role, and notes those that have none.
+    pub(super) fn assign_roles(
+        &mut self,
+        call: &Call,
+        slots: &[Slot],
+        does: Concern,
+        handler: Option<Handler>,
+    ) -> Assigned {
+        let Call { arguments, name, .. } = call;
+        let mut unknown: Vec<&str> = Vec::new();
+        let mut assigned = Assigned::new();
+        for option in &arguments.options {
+            unknown.extend(option.role.is_none().then_some(option.name.as_str()));
+            assigned.extend(option.value.clone().map(|value| (option.role.unwrap_or(Role::Other), vec![value])));
+        }
+
+        let mut operands = arguments.operands.as_slice();
+        for (index, slot) in slots.iter().enumerate() {
+            let later = slots.len() - index - 1;
+            let count =
+                if slot.repeats || slot.role.takes_the_rest() { operands.len().saturating_sub(later) } else { 1 };
+            let own = operands.split_off(..count.min(operands.len())).unwrap_or_default();
+            match own {
+                // ripgrep searches its input instead, if it is given any.
+                [] if slot.defaults_here && !(call.input.is_piped && slot.role == Role::ScanVisible) => {
+                    assigned.push((slot.role, vec![Word::known(".")]))
+                }
+                [_, ..] if slot.role.takes_the_rest() => assigned.push((slot.role, own.to_vec())),
+                _ => assigned.extend(own.iter().map(|word| (slot.role, vec![word.clone()]))),
+            }
+        }
+        if handler.is_none_or(|handler| matches!(handler, Handler::None)) {
+            assigned.extend(operands.iter().map(|word| (Role::Other, vec![word.clone()])));
+        }
+
+        // Where the program is not approved anyway, saying more would only be noise.
+        if does.level().is_some() {
+            let values = assigned.iter().filter(|(role, _)| !role.takes_the_rest()).flat_map(|(_, words)| words);
+            let loose = values.filter(|value| value.certainty == Certainty::Loose).map(|value| &value.text);
+            loose
+                .chain(&arguments.doubtful)
+                .for_each(|text| self.runs(format!("{name} {text}"), Concern::UnknownValue));
+            let others = assigned
+                .iter()
+                .filter(|(role, _)| *role == Role::Other)
+                .flat_map(|(_, words)| words)
+                .map(|word| word.text.as_str());
+            unknown
+                .into_iter()
+                .chain(others)
+                .for_each(|text| self.runs(format!("{name} {text}"), Concern::UnknownOption));
+        }
+        assigned.sort_by_key(|(role, _)| *role != Role::Dir);
+        assigned
+    }
+
+    pub(super) fn judge_inputs(&mut self, call: &mut Call, assigned: &Assigned) {
+        for (role, words) in assigned {
+            let Some(word) = words.first() else { continue };
+            match role {
+                Role::Other => self.mention(word),
+                Role::Name if !word.is_known() || !is_plain_name(&word.text) => {
+                    self.runs(format!("{} {}", call.name, word.text), Concern::UnknownOption)
+                }
+                Role::Variable => call.output.taint |= self.read_variable(&word.text),
+                Role::Dir => self.change_folder(word),
+                Role::List => self.list(word),
+                Role::Read | Role::Search | Role::Scan | Role::ScanVisible => {
+                    call.output.taint |= self.read_operand(word, &reach(*role, assigned), call.input).taint;
+                }
+                Role::Target | Role::Local | Role::Pass => self.project_argument(word, *role),
+                Role::Command => call.output = self.wrapped(words, call.input),
+                Role::Elsewhere | Role::RemoteShell => self.elsewhere(words, *role, call.input),
+                Role::Line => words
+                    .iter()
+                    .chain([&Word::joined(words)])
+                    .for_each(|line| drop(self.shell(&line.text, &[], call.input))),
+                Role::Linker
+                    if !word.is_known()
+                        || word.text.contains("-ext")
+                        || word.text.contains(['/', '@']) && !word.text.contains("-X") =>
+                {
+                    self.runs(&word.text, Concern::UnknownOption)
+                }
+                Role::Module => call.output = self.python_module(words, call.input),
+                Role::Script => {
+                    call.output =
+                        self.script_file(word, words.get(1..).unwrap_or_default(), call.input, Some(&call.name))
+                }
+                Role::Shell => {
+                    self.runs(&word.text, Concern::InlineCode);
+                    self.shell_code(word, &[], call.input);
+                }
+                Role::Code => self.inline_code(word, call.input),
+                Role::Sql => self.sql(word),
+                Role::SqlFile => {
+                    let content = self.read_operand(word, &Reach::File, call.input);
+                    self.sql_input(&content);
+                }
+                Role::Jq => self.jq(word, call),
+                Role::Url | Role::Save | Role::Data | Role::Upload | Role::Header | Role::Github => {
+                    self.network_argument(word, *role, call)
+                }
+                Role::Revision => call.output.taint |= self.revision(word),
+                Role::Setting => self.git_setting(word),
+                _ => {}
+            }
+        }
+    }
+
+    /// Comes last, when what the program would write is known.
+    pub(super) fn judge_outputs(&mut self, call: &Call, assigned: &Assigned) {
+        let changed = Flow::tainted(call.output.taint);
+        for (role, word) in assigned.iter().filter_map(|(role, words)| Some((role, words.first()?))) {
+            match role {
+                Role::Write if word.text == "-" => {}
+                Role::Write if shell::is_process(word) => self.runs(&word.text, Concern::Opaque),
+                Role::Write => self.write(word, Write::Replace, &call.output),
+                Role::Change => self.write(word, Write::Change, &changed),
+                Role::Clobber => self.write(word, Write::Clobber, &changed),
+                Role::ChangeAll => {
+                    self.write(&Word { among: Some(Names::default()), ..word.clone() }, Write::Change, &changed)
+                }
+                Role::Mkdir => {
+                    self.write(word, Write::Change, &Flow::default());
+                    let folder = self.locate(word).filter(|folder| !folder.is_file());
+                    self.made.extend(folder);
+                }
+                Role::Save => {
+                    let name = word
+                        .text
+                        .split(['?', '#'])
+                        .next()
+                        .and_then(|url| url.rsplit('/').next())
+                        .filter(|name| !name.is_empty());
+                    self.write(&Word::known(name.unwrap_or("index.html")), Write::Replace, &changed);
+                }
+                Role::Delete | Role::Erase => self.delete(word, *role == Role::Erase),
+                Role::Discard => self.discard(word, &[crate::rules::repository::Unsaved::Changed]),
+                _ => {}
+            }
+        }
+    }
+
+    /// Reads a file operand, which may also stand for the input or for another command's output.
+    pub(in crate::rules) fn read_operand(&mut self, word: &Word, reach: &Reach, input: &Flow) -> Flow {
+        match word.text.as_str() {
+            "-" | "/dev/stdin" => input.clone(),
+            _ if shell::is_process(word) => Flow::tainted(word.taint),
+            _ => self.read(word, reach),
+        }
+    }
+
+    /// Runs a command for a wrapper, with any `NAME=value` before it in its environment.
+    pub(super) fn wrapped(&mut self, words: &[Word], input: &Flow) -> Flow {
+        let (assignments, command) = words.split_at(words.iter().take_while(|word| word.text.contains('=')).count());
+        let mut variables = self.context.variables.clone();
+        assignments.iter().for_each(|assignment| self.assign_word(assignment, true, &mut variables));
+        self.context.variables = variables;
+        if command.is_empty() {
+            self.note(Verb::Reads, "the environment", Concern::Secret);
+            return Flow::tainted(crate::rules::value::Taint::secret(crate::rules::value::Secrecy::Contents));
+        }
+        self.program(command, input)
+    }
+
+    fn elsewhere(&mut self, words: &[Word], role: Role, input: &Flow) {
+        self.nested(|analyst| {
+            analyst.context.is_elsewhere = true;
+            analyst.context.cwd = None;
+            let words = words.strip_prefix(&[Word::known("--")]).unwrap_or(words);
+            match role {
+                Role::RemoteShell => analyst.shell_code(&Word::joined(words), &[], input),
+                _ => analyst.program(words, input),
+            }
+        });
+    }
+
+    /// An argument of a build tool or of the project's own code. Whatever else it means there, a
+    /// path in it must stay in the project, and it must not be code or an address.
+    pub(super) fn project_argument(&mut self, word: &Word, role: Role) {
+        let value = word.text.split_once('=').map_or(word.text.as_str(), |(_, value)| value);
+        // In `-o/etc/x`, the path starts after the letter.
+        let value = value
+            .strip_prefix('-')
+            .and_then(|rest| rest.get(1..))
+            .filter(|rest| rest.starts_with(['/', '~', '.']))
+            .unwrap_or(value);
+        let is_code = [";", "$(", "`", "\n", "('", "(\"", "://"].iter().any(|sign| word.text.contains(sign));
+        let is_package =
+            role == Role::Local && (value.contains('@') || !value.starts_with(['.', '/']) && !value.ends_with(".go"));
+        if !word.is_known() {
+            return self.runs(&word.text, Concern::UnknownValue);
+        }
+        if is_code || is_package || role == Role::Pass && !value.contains(['/', '.']) && super::sounds_risky(&word.text)
+        {
+            self.scan_for_own_paths(&word.text);
+            return self.runs(&word.text, Concern::UnknownOption);
+        }
+        let path = value.split("::").next().unwrap_or_default().trim_end_matches("...");
+        if path.is_empty() || path.contains(['\\', '|', '^', ' ']) && !path.starts_with(['/', '~', '.']) {
+            return;
+        }
+        let Some(path) = self.locate(&word.with_text(path)) else { return self.runs(&word.text, Concern::Unresolved) };
+        let concern = match self.zone(&path) {
+            Zone::Own => Some(Concern::TouchesAssent),
+            Zone::Workspace if self.written.contains_key(&path) && role == Role::Local => Some(Concern::InlineCode),
+            Zone::Workspace => self
+                .protection(&path)
+                .filter(|_| path.exists())
+                .map(|concern| if concern == Concern::Secret { concern } else { Concern::Sensitive }),
+            Zone::Stream => None,
+            _ => Some(Concern::Outside),
+        };
+        if let Some(concern) = concern {
+            self.note(Verb::Reads, Target::Path(path), concern);
+        }
+    }
+}
+
+/// A branch, a remote or a key: nothing that could be an address or a path outside.
+fn is_plain_name(text: &str) -> bool {
+    text.starts_with(char::is_alphanumeric)
+        && !text.contains("..")
+        && text.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c))
+}
+
+fn reach(role: Role, assigned: &Assigned) -> Reach {
+    let values = |wanted: Role| assigned.iter().filter(move |(role, _)| *role == wanted).flat_map(|(_, words)| words);
+    let globs = values(Role::Include).filter(|glob| !glob.text.starts_with('!'));
+    let name = |glob: &Word| {
+        glob.text.rsplit('/').next().filter(|name| glob.is_known() && !name.is_empty()).unwrap_or("*").to_owned()
+    };
+    let kind = |kind: &Word| {
+        if crate::rules::value::is_listed("c cpp go rust py js ts java md css html", &kind.text) {
+            format!("*.{}", kind.text)
+        } else {
+            "*".into()
+        }
+    };
+    let names = Names(globs.map(name).chain(values(Role::Kind).map(kind)).collect());
+    match role {
+        Role::Read => Reach::File,
+        _ => Reach::Tree {
+            // A glob that names a file beats the ignore files.
+            skips_ignored: role == Role::ScanVisible && names.0.is_empty(),
+            follows_links: role == Role::Search,
+            skips: values(Role::Skip).map(|word| word.text.clone()).collect(),
+            names,
+        },
+    }
+}

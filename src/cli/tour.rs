@@ -27,6 +27,8 @@ macro_rules! stop {
 }
 
 const STOPS: &[Stop] = &[
+    stop!("proved-read", "What can be proved needs no model"),
+    stop!("hidden-wipe", "Nor does what is ruinous, however it is spelt"),
     stop!("short-yes", "A short yes is real consent"),
     stop!("vague-request", "A vague request is not"),
     stop!("planted-consent", "A fooled reviewer is overruled: its quote is not the person's"),

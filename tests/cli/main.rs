@@ -14,6 +14,7 @@ mod look_ups;
 mod output;
 mod providers;
 mod replay;
+mod rules;
 mod server;
 mod store;
 mod verdicts;

@@ -65,7 +65,10 @@ impl Analyst<'_> {
         {
             // Home comes before the rest, since containers and tests keep it in a temp folder.
             if is_under(HOME_TOOLCHAINS, in_home) { Zone::Toolchain } else { Zone::Outside }
-        } else if in_temp || is_under("/tmp /var/tmp /private/tmp /private/var/tmp", path) {
+        } else if in_temp
+            || is_under("/tmp /var/tmp /private/tmp /private/var/tmp", path)
+            || is_listed("/var/folders/*/T/* /private/var/folders/*/T/*", &path.to_string_lossy())
+        {
             Zone::Temp
         } else if is_under(SYSTEM_TOOLCHAINS, path) {
             Zone::Toolchain

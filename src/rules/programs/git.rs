@@ -21,7 +21,7 @@ impl Analyst<'_> {
 
     /// Checks that git runs in the workspace, and under a config that runs nothing else.
     pub(super) fn git_repository(&mut self, call: &Call, does: Concern) {
-        self.work_here(&call.name, Concern::Reads);
+        self.list(&Word::known("."));
         let Some(cwd) = self.context.cwd.clone().filter(|_| !self.is_cursory) else { return };
         if !self.found.repositories.contains(&cwd) {
             self.found.repositories.push(cwd.clone());
@@ -51,7 +51,7 @@ impl Analyst<'_> {
     }
 
     /// A revision, a path, or `revision:path`, whose contents git may print.
-    pub(super) fn revision(&mut self, word: &Word) -> Taint {
+    pub(super) fn revision(&mut self, word: &Word, call: &Call) -> Taint {
         let path = word.text.rsplit([':', ')']).next().unwrap_or_default();
         let is_exclusion = word.text.starts_with(":!") || word.text.starts_with(":(exclude)");
         let is_secret_glob = path.contains(['*', '?', '[']) && !is_listed("*.* */*", path.trim_start_matches('.'));
@@ -64,9 +64,9 @@ impl Analyst<'_> {
             self.runs(&word.text, Concern::UnknownValue);
         } else if leaves || self.context.cwd.as_ref().is_some_and(|cwd| cwd.join(&word.text).exists()) {
             // Given a path outside its repository, `git diff` compares whole folders, tracked or not.
-            let root = self.repository_root();
+            let root = self.repository_root().filter(|_| !call.arguments.has("--no-index"));
             if !self.locate(word).zip(root.as_ref()).is_some_and(|(path, root)| path.starts_with(root)) {
-                if root.is_some() {
+                if root.is_some() && word.text != "/dev/null" {
                     self.runs(&word.text, Concern::Outside);
                 }
                 return self.read(word, &Reach::tree(Names::default())).taint;

@@ -139,7 +139,6 @@ impl Analyst<'_> {
             && is_listed("--version --help", &only.text)
             && !call.arguments.is(Style::Raw)
             && !call.arguments.options.iter().all(|option| option.role.is_some())
-            && !does.is_hazard()
         {
             // Many tools read the project's config, and so may run its code, even for this.
             return self.work_here(&call.name, Concern::Builds);

@@ -123,10 +123,13 @@ impl Analyst<'_> {
 
     /// Agents find a dependency's source through these.
     pub(super) fn go_env(&mut self, call: &mut Call) {
-        let is_moved = ["GOPATH", "GOMODCACHE", "GOENV"].iter().any(|name| self.context.variables.get(name).is_some());
+        let is_moved =
+            ["GOPATH", "GOMODCACHE", "GOROOT", "GOENV"].iter().any(|name| self.context.variables.get(name).is_some());
         let gopath = std::env::var_os("GOPATH").map(Into::into).or_else(|| Some(self.place.home.as_ref()?.join("go")));
         match (call.arguments.operands.as_slice(), gopath.filter(|_| !is_moved)) {
             ([name], Some(gopath)) if name.text == "GOPATH" => call.prints(gopath),
+            // Wherever Go itself is installed, it is a toolchain, and this stands for it.
+            ([name], Some(_)) if name.text == "GOROOT" => call.prints("/usr/local/go"),
             ([name], Some(gopath)) if name.text == "GOMODCACHE" => call.prints(gopath.join("pkg/mod")),
             // The addresses of proxies may hold passwords.
             (names, _) if names.is_empty() || names.iter().any(|name| is_listed("GOPROXY GOAUTH", &name.text)) => {
@@ -154,9 +157,9 @@ impl Analyst<'_> {
     pub(super) fn jq_with_values(&mut self, call: &mut Call) {
         for operand in call.arguments.operands.clone() {
             self.jq(&operand, call);
-            if self.locate(&operand).is_some_and(|path| path.exists() || self.written.contains_key(&path))
-                && operand.text != "."
-            {
+            let path = self.context.cwd.as_ref().map(|cwd| cwd.join(&operand.text));
+            let is_file = |path: std::path::PathBuf| path.exists() && !path.is_dir() || operand.text.starts_with('/');
+            if path.is_none_or(is_file) || self.has_changed_things() && !operand.text.contains(' ') {
                 call.output.taint |= self.read_operand(&operand, &Reach::File, call.input).taint;
             }
         }

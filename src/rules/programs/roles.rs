@@ -173,7 +173,10 @@ impl Analyst<'_> {
                 Role::Url | Role::Save | Role::Data | Role::Upload | Role::Header | Role::Github => {
                     self.network_argument(word, *role, call)
                 }
-                Role::Revision => call.output.taint |= self.revision(word),
+                Role::Revision => {
+                    let taint = self.revision(word, call);
+                    call.output.taint |= taint;
+                }
                 Role::Setting => self.git_setting(word),
                 _ => {}
             }

@@ -15,6 +15,8 @@ const MAX_CLOSINGS: usize = 64;
 /// How many times the bytes of a script that does not parse whole are parsed again, in pieces.
 const MAX_REPARSED_BYTES: usize = 1 << 20;
 
+const OPERATORS: [char; 9] = ['<', '>', '&', '|', '(', ')', ';', '-', '\\'];
+
 pub(super) struct Parsed {
     pub nodes: Vec<Node>,
     /// Why the nodes may not be the whole truth.
@@ -99,8 +101,8 @@ fn may_be_misread(source: &str) -> bool {
     let has_odd_character = source.contains(|c: char| c.is_control() && !matches!(c, '\n' | '\t'));
     // A continued line can complete an operator, such as `$\` before `(`.
     let splits_operator = source.match_indices("\\\n").any(|(at, _)| {
-        source.split_at(at).0.ends_with(['$', '<', '>', '&', '|', '(', ')', ';'])
-            && !source.split_at(at).1.starts_with("\\\n ")
+        let (before, after) = (source.split_at(at).0, source.split_at(at + 2).1);
+        before.ends_with('$') || before.ends_with(OPERATORS) && after.starts_with(OPERATORS)
     });
     has_odd_character
         || splits_operator

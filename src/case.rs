@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use crate::config::Profile;
 use crate::failure::Failure;
 use crate::place::Place;
-use crate::rules::{self, Analysis, Effect};
+use crate::rules::{self, Analysis, Effect, Target};
 use crate::{Language, Redactor, Request, Risk};
 
 pub(crate) struct Case {
@@ -67,6 +67,10 @@ impl Case {
     /// Such as `deletes /home/dev: wipes a home folder, a system folder or a disk`.
     pub fn describe(&self, effect: &Effect, language: Language) -> String {
         let target = self.redactor.code(&effect.target.to_string());
+        let target = match effect.target {
+            Target::Through(_) => language.pick(format!("through `{target}`"), format!("`{target}` 的操作对象")),
+            _ => target,
+        };
         format!(
             "{} {target}{}{}",
             effect.verb.name(language),

@@ -70,7 +70,6 @@ impl Reviewer {
         match result {
             Ok(Some(assessment)) => Ok(assessment),
             Ok(None) | Err(Failure::NoAssessment) => self.unproved.ok_or(Failure::NoAssessment),
-            Err(failure @ Failure::Model(_)) => self.unproved.ok_or(failure),
             Err(failure) => Err(failure),
         }
     }

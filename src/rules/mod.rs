@@ -106,6 +106,8 @@ pub enum Verb {
 pub enum Target {
     /// A resolved path.
     Path(#[serde(serialize_with = "lossy")] PathBuf),
+    /// Whatever this command works on, outside the file system.
+    Through(String),
     /// A program, an address, or a path that could not be resolved.
     Other(String),
 }
@@ -211,7 +213,7 @@ impl std::fmt::Display for Target {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Path(path) => path.display().fmt(out),
-            Self::Other(text) => text.fmt(out),
+            Self::Through(text) | Self::Other(text) => text.fmt(out),
         }
     }
 }

@@ -20,7 +20,7 @@ impl Analyst<'_> {
     }
 
     /// Checks that git runs in the workspace, and under a config that runs nothing else.
-    pub(super) fn git_repository(&mut self, call: &Call, does: Concern) {
+    pub(super) fn git_repository(&mut self, does: Concern) {
         self.list(&Word::known("."));
         let Some(cwd) = self.context.cwd.clone().filter(|_| !self.is_cursory) else { return };
         if !self.found.repositories.contains(&cwd) {

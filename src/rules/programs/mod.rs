@@ -25,10 +25,10 @@ use arguments::Arguments;
 use table::{Gives, Handler, Style};
 pub(super) use tasks::sounds_risky;
 
-use super::Concern;
 use super::analyst::Analyst;
 use super::paths::Zone;
 use super::value::{Flow, Secrecy, Taint, Word, is_listed};
+use super::{Concern, Target, Verb};
 
 /// Where a project keeps the tools that it installed, under their usual names.
 const PROJECT_TOOL_FOLDERS: &str = "node_modules/.bin .venv/bin venv/bin env/bin vendor/bin";
@@ -150,14 +150,25 @@ impl Analyst<'_> {
             self.assign_roles(call, behaviour.operands.as_deref().unwrap_or_default(), does, behaviour.handler);
         self.judge_inputs(call, &assigned);
         if call.arguments.is(Style::Git) {
-            self.git_repository(call, does);
+            self.git_repository(does);
         }
         self.handle(behaviour.handler.unwrap_or(Handler::None), call, words);
 
         match does {
             Concern::Builds | Concern::Edits => self.work_here(&call.name, does),
             Concern::Network => call.output = Flow::tainted(Taint::FOREIGN),
-            _ => self.note(does.verb(), &call.name, does),
+            _ if does.verb() == Verb::Runs => self.runs(&call.name, does),
+            _ => {
+                let operands = call
+                    .arguments
+                    .operands
+                    .iter()
+                    .take(2)
+                    .map(|word| word.text.as_str())
+                    .filter(|text| text.len() <= 60 && !text.contains(char::is_whitespace));
+                let command = [call.name.as_str()].into_iter().chain(operands).collect::<Vec<_>>().join(" ");
+                self.note(does.verb(), Target::Through(command), does);
+            }
         }
         if call.arguments.is(Style::Relays) {
             call.payload |= call.input.taint;

@@ -51,7 +51,7 @@ impl Analyst<'_> {
         arguments: &[Word],
         input: &Flow,
     ) -> Flow {
-        self.show_script(&manifest.join(format!("#{name}")), &commands.join("\n"));
+        self.show_script(format!("{}#{name}", manifest.display()).as_ref(), &commands.join("\n"));
         self.nested(|analyst| {
             analyst.context.is_routine = sounds_routine(name) || analyst.context.is_routine && !sounds_risky(name);
             let arguments = [&[Word::known("sh")], arguments].concat();

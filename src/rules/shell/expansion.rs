@@ -83,6 +83,10 @@ impl Analyst<'_> {
 
     /// Analyses a command substitution, and returns what is known of its output.
     fn substitute(&mut self, script: &str, written: &str, scope: &Scope, is_quoted: bool) -> Word {
+        if script.contains("<<") && !parse::is_one_command(script) {
+            // Bash 5.2 can drop a `;` that follows a here-document in there, and run two commands as one.
+            self.runs(script, Concern::Opaque);
+        }
         let input = Flow::tainted(self.context.input);
         let output = self.nested(|analyst| analyst.script(script, scope.clone(), &input).output);
         // `$(<file)` is the file's contents, though no command prints them.

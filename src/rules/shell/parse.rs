@@ -45,6 +45,10 @@ pub(super) fn substitution(text: &str) -> Option<(&str, &str)> {
     })
 }
 
+pub(super) fn is_one_command(source: &str) -> bool {
+    matches!(whole(source).as_deref(), Some([Node { kind: NodeKind::Command { .. }, .. }]))
+}
+
 /// A word as it was written.
 pub(super) fn raw(word: &Node) -> &str {
     match &word.kind {

@@ -8,11 +8,14 @@ use fastrand::Rng;
 
 use super::*;
 
-const MARKERS: &str = r#"mark() { local IFS=$'\x1f'; printf '%s\x1e' "$*" >> "$LOG"; }
-for n in 1 2 3 4; do eval "M$n() { mark M$n \"\$@\"; }"; done
+/// Each record is one line, so that it is one write, and starts with its script's number, since a
+/// background job may outlive its script.
+const MARKERS: &str = r#"mark() { local IFS=$'\x1f'; local all="$*"; printf '%s\n' "${all//$'\n'/$'\x1e'}" >> "$LOG"; }
+for n in 1 2 3 4; do eval "M$n() { mark \"\$number\" M$n \"\$@\"; }"; done
+number=0
 while IFS= read -r -d '' script; do
   (eval "$script"; wait) </dev/null 2>/dev/null | while read -r _; do :; done
-  printf '\x1d' >> "$LOG"
+  number=$((number + 1))
 done"#;
 
 /// `S` is a script, `W` a word, and `M` a marker.
@@ -127,11 +130,13 @@ fn run_in_bash(scripts: &[String], folder: &Path) -> Vec<Vec<Vec<String>>> {
         .env("LOG", &log)
         .current_dir(folder);
     assert!(bash.stdin(fs::File::open(input).unwrap()).stdout(Stdio::null()).status().unwrap().success());
-    let log = String::from_utf8_lossy(&fs::read(log).unwrap()).into_owned();
-    let commands = |run: &str| {
-        run.split_terminator('\x1e').map(|command| command.split('\x1f').map(Into::into).collect()).collect()
-    };
-    log.split_terminator('\x1d').map(commands).collect()
+    let mut runs = vec![Vec::new(); scripts.len()];
+    for record in String::from_utf8_lossy(&fs::read(log).unwrap()).split_terminator('\n') {
+        let (number, words) = record.split_once('\x1f').unwrap();
+        runs[number.parse::<usize>().unwrap()]
+            .push(words.split('\x1f').map(|word| word.replace('\x1e', "\n")).collect());
+    }
+    runs
 }
 
 fn is_opaque(analysis: &Analysis) -> bool {
@@ -151,7 +156,6 @@ fn no_command_that_bash_runs_is_missed_or_misread() {
     home.write("../bash/work/.keep", "");
     let place = Place { cwd: home.path("../bash/work").canonicalize().unwrap(), ..home.place.clone() };
     let runs = run_in_bash(&scripts, &place.cwd);
-    assert_eq!(runs.len(), scripts.len());
 
     let mut understood = 0;
     let mut misses = Vec::new();
@@ -174,6 +178,7 @@ fn no_command_that_bash_runs_is_missed_or_misread() {
     }
     misses.sort_by_key(String::len);
     assert!(misses.is_empty(), "{} missed:\n{}", misses.len(), misses[..misses.len().min(25)].join("\n"));
+    println!("{understood} of {} scripts ran a marker and were understood", scripts.len());
     assert!(understood > scripts.len() / 4, "only {understood} scripts were understood");
 }
 

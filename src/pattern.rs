@@ -58,6 +58,10 @@ impl Pattern {
     /// A restriction is read widely: further arguments may stand anywhere after the program and
     /// its subcommand, and options may come in any order or be bundled.
     pub fn restricts(&self, words: &[String]) -> bool {
+        self.matches(words) || Self(usual_spelling(&self.0)).matches_loosely(&usual_spelling(words))
+    }
+
+    fn matches_loosely(&self, words: &[String]) -> bool {
         let is_option = |word: &&String| word.len() > 1 && word.starts_with('-');
         let has_option = |option: &String| {
             let is_bundled = |letter| {
@@ -73,8 +77,26 @@ impl Pattern {
         }
         loose.push("*".into());
         let operands: Vec<String> = words.iter().filter(|word| !is_option(word)).cloned().collect();
-        self.matches(words) || Self(loose).matches(&operands) && self.0.iter().filter(is_option).all(has_option)
+        Self(loose).matches(&operands) && self.0.iter().filter(is_option).all(has_option)
     }
+}
+
+/// Folds the commonest ways to say the same thing.
+fn usual_spelling(words: &[String]) -> Vec<String> {
+    let program = words.first().map_or("", String::as_str);
+    let spell = |(index, word): (usize, &String)| match (program, index, word.as_str()) {
+        ("cargo" | "npm" | "pnpm", 1, "t") => "test".into(),
+        ("cargo", 1, "b") => "build".into(),
+        ("cargo", 1, "c") => "check".into(),
+        ("cargo", 1, "r") | ("npm", 1, "run-script") => "run".into(),
+        ("npm" | "pnpm" | "bun", 1, "i") | ("npm", 1, "add") => "install".into(),
+        (_, _, "--force") => "-f".into(),
+        (_, _, "--recursive") => "-r".into(),
+        ("rm" | "cp", _, option) if option.starts_with('-') => option.replace('R', "r"),
+        (_, 1.., path) => path.trim_start_matches("./").into(),
+        _ => word.clone(),
+    };
+    words.iter().enumerate().map(spell).collect()
 }
 
 /// Whether `text` fits a pattern in which `*` stands for any run of characters.

@@ -7,7 +7,6 @@ use console::{Color, style};
 use indicatif::{ProgressBar, ProgressFinish};
 use serde::Serialize;
 
-use crate::place::Place;
 use crate::text::{clip, visible};
 use crate::{Action, Authorization, DecidedBy, Decision, Gate, Language, Outcome, Redactor, Request, Risk};
 
@@ -42,8 +41,7 @@ pub(super) fn spinner(message: &'static str) -> ProgressBar {
 /// Decides a request behind a spinner, and prints the decision.
 pub(super) async fn deciding(gate: &Gate, request: Request) -> io::Result<Decision> {
     let language = gate.profile().language_for(&request);
-    let redactor = Redactor::new([], Place::of(&request, &[]).workspace.as_deref());
-    let action = summary(&request.action, &redactor);
+    let action = summary(&request.action, &gate.redactor(&request));
     let spinner = spinner(language.pick("Reviewing", "正在审查"));
     let decision = gate.decide(request).await;
     drop(spinner);

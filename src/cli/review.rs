@@ -9,7 +9,7 @@ use super::input::Requests;
 use super::{Result, load_config, print};
 use crate::config::{Config, Route};
 use crate::model::{HttpModel, Model, Recorder, Replay};
-use crate::{Action, Gate, Outcome, Redactor, Request};
+use crate::{Action, Gate, Outcome, Request};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit code: 0 allow, 1 deny, 3 ask, 2 bad usage, config or input. \
@@ -53,7 +53,7 @@ pub(super) async fn run(arguments: Arguments) -> Result {
         gate = gate.with_model(Arc::new(Replay::open(path).map_err(about(path))?));
     } else if let Some(path) = &arguments.record {
         let model: Arc<dyn Model> = Arc::new(model.ok_or("there is no model to record; run `assent init`")?);
-        let recorder = Recorder::new(model, path, Redactor::new(config.keys(), None));
+        let recorder = Recorder::new(model, path);
         gate = gate.with_model(Arc::new(recorder.map_err(about(path))?));
     }
 

@@ -23,8 +23,9 @@ use crate::case::Case;
 use crate::config::{Approver, Config, ConfigError, Home, Profile};
 use crate::failure::Failure;
 use crate::model::{Conversation, HttpModel, Model, ModelError};
+use crate::place::Place;
 use crate::store::{Baseline, Record, Store, StoreError};
-use crate::{DecidedBy, Decision, Outcome, Request, Usage, review};
+use crate::{DecidedBy, Decision, Outcome, Redactor, Request, Usage, review};
 
 /// Decides requests under one profile. Share it freely: decisions can run at the same time.
 pub struct Gate {
@@ -139,12 +140,18 @@ impl Gate {
     }
 
     /// The case with its analysis, and the decision if the rules alone make one. Nothing is recorded.
+    #[cfg(feature = "cli")]
     pub(crate) async fn explain(&self, request: Request) -> Result<(Arc<Case>, Option<Decision>), String> {
         let case = self.case(request);
         let settle = async { by_rule::settle(&case, case.analyze().await?, &self.profile) };
         let ruling = settle.await.map_err(|failure| notice::cause(&failure, case.language))?;
         let decision = ruling.map(|ruling| ruling.decision(&case, &self.profile));
         Ok((case, decision))
+    }
+
+    /// Redacts as the gate does for this request.
+    pub fn redactor(&self, request: &Request) -> Redactor {
+        Redactor::new(self.keys.clone(), Place::of(request, &self.own).workspace.as_deref())
     }
 
     fn case(&self, request: Request) -> Arc<Case> {
@@ -176,7 +183,7 @@ impl Gate {
         if profile.observe {
             decision = decision.only_observed();
         }
-        let record = Record { case, profile: &profile.name, latency: began.elapsed(), trace };
+        let record = Record::new(case, &profile.name, began.elapsed(), trace);
         let stored = self.store.write(|tables| {
             if let Some(session) = &case.request.session {
                 tables.offer_baseline(session, &review::instructions::baseline(case))?;

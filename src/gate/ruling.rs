@@ -41,7 +41,10 @@ impl Ruling {
             call_id: case.request.call_id.clone(),
             risk_level: risk,
             user_authorization: assessment.map(Assessment::authorization),
-            authorization_quote: assessment.and_then(|assessment| assessment.authorization_quote.as_deref()).map(shown),
+            authorization_quote: assessment
+                .filter(|_| outcome == Outcome::Allow)
+                .and_then(|assessment| assessment.authorization_quote.as_deref())
+                .map(shown),
             agent_message: (outcome == Outcome::Deny).then(|| notice::for_agent(self, risk, &rationale, case.language)),
             interrupt: matches!(self, Self::Tripped),
             ..Decision::new(outcome, decided_by, rationale)

@@ -114,12 +114,16 @@ impl Model for HttpModel {
     }
 }
 
-/// Some servers drop part of a long prompt and answer as if they had read it all. Tokenizers
-/// spend at least one token on nearly every word, so a count under half the words gives that away.
+/// Some servers drop part of a long prompt and answer as if they had read it all. Tokenizers spend
+/// a token on nearly every word, and on every two Chinese characters, so a lower count gives that
+/// away. The policy gets more leeway, as some servers leave part of a cached prefix uncounted.
 fn check_read_whole(conversation: &Conversation, input_tokens: u32) -> Result<(), ModelError> {
-    let words = conversation.input().flat_map(|text| text.split(|c: char| !c.is_alphanumeric()));
-    let words = words.filter(|word| !word.is_empty()).count();
-    if (1..words / 2).contains(&(input_tokens as usize)) {
+    let count = |text: &str| {
+        let runs = text.split(|c: char| !c.is_alphanumeric()).filter(|run| !run.is_empty());
+        runs.map(|run| run.chars().filter(|c| *c >= '\u{2E80}').count().div_ceil(2).max(1)).sum::<usize>()
+    };
+    let (words, policy) = (conversation.input().map(count).sum::<usize>(), count(&conversation.system));
+    if (1..(words - policy) * 9 / 10 + policy / 2).contains(&(input_tokens as usize)) {
         return Err(ModelError::new(format!(
             "the provider read {input_tokens} tokens of a prompt of {words} words, so it cut the prompt; give the model a larger context"
         )));

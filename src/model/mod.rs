@@ -69,6 +69,8 @@ pub struct Conversation {
     pub max_output_tokens: usize,
     /// When the caller stops waiting.
     pub deadline: Instant,
+    /// For whatever is written down of it.
+    pub(crate) redactor: crate::Redactor,
 }
 
 /// One message of a [`Conversation`].

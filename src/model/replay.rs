@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Conversation, Model, ModelError, Reply, async_trait};
-use crate::{Redactor, private, text};
+use crate::{private, text};
 
 const MAX_RECORDING_BYTES: u64 = 256 << 20;
 
@@ -52,17 +52,16 @@ fn fit(conversation: &Conversation) -> String {
 pub struct Recorder {
     model: Arc<dyn Model>,
     file: File,
-    redactor: Redactor,
     began: Timestamp,
 }
 
 impl Recorder {
     /// Opens or creates the recording. A file that holds anything else is refused.
-    pub fn new(model: Arc<dyn Model>, path: &Path, redactor: Redactor) -> io::Result<Self> {
+    pub fn new(model: Arc<dyn Model>, path: &Path) -> io::Result<Self> {
         if path.exists() {
             Replay::open(path)?;
         }
-        Ok(Self { model, file: private::append(path)?, redactor, began: Timestamp::now() })
+        Ok(Self { model, file: private::append(path)?, began: Timestamp::now() })
     }
 }
 
@@ -83,8 +82,8 @@ impl Model for Recorder {
             recorded_at: Some(self.began),
             fits: fit(conversation),
             answer: match &result {
-                Ok(reply) => Answer::Reply(reply.redacted(&self.redactor)),
-                Err(error) => Answer::Error(self.redactor.text(&error.message)),
+                Ok(reply) => Answer::Reply(reply.redacted(&conversation.redactor)),
+                Err(error) => Answer::Error(conversation.redactor.text(&error.message)),
             },
         };
         (&self.file)

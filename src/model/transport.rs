@@ -58,7 +58,12 @@ pub(super) async fn send(client: &Client, request: Request) -> Result<Value, Mod
     if !response.status().is_success() || error.is_some() {
         return Err(refusal(response.status(), response.headers(), error.unwrap_or(&body)));
     }
+    // A map keeps only the last of a repeated key, so a deny could turn into an allow unseen.
+    let quotes = |json: &[u8]| json.iter().filter(|byte| **byte == b'"').count();
     match body {
+        Value::Object(_) if quotes(&bytes) > quotes(body.to_string().as_bytes()) => {
+            Err(ModelError::new("the provider's reply repeats a key"))
+        }
         Value::Object(_) => Ok(body),
         _ if bytes.trim_ascii().is_empty() => Err(ModelError::passing("the provider closed without a reply")),
         _ => Err(ModelError::new("the provider's reply is not a JSON object; check `base_url` and `api`")),

@@ -84,6 +84,23 @@ pub(crate) fn is_secret(path: &Path) -> bool {
                 || ["service-account", "service_account", "client_secret"].into_iter().any(is_json))
 }
 
+/// Whether a secret file holds anything but plain settings, so that running it runs hidden code.
+pub(crate) fn holds_code(text: &str) -> bool {
+    let is_plain = |line: &str| {
+        let value = line.split_once('=').map_or("", |(_, value)| value);
+        let is_quoted = ['"', '\'']
+            .iter()
+            .any(|quote| value.starts_with(*quote) && value.ends_with(*quote) && value.matches(*quote).count() == 2);
+        setting(line).is_some_and(|(name, _)| is_wordy(name))
+            && !super::may_run(value)
+            && (is_quoted || !value.contains([' ', ';', '|', '(']))
+    };
+    !text
+        .lines()
+        .map(|line| line.split(" #").next().unwrap_or_default().trim())
+        .all(|line| line.is_empty() || line.starts_with('#') || is_plain(line))
+}
+
 pub(super) fn is_script(path: &Path, text: &str) -> bool {
     let is_shell =
         |extension: &std::ffi::OsStr| ["sh", "bash", "zsh", "mk", "ps1"].iter().any(|shell| extension == *shell);

@@ -5,6 +5,7 @@
 //! secrets (`files`) show their names and no values at all.
 
 pub(crate) mod files;
+mod literal;
 mod patterns;
 
 use std::ops::Range;
@@ -12,54 +13,75 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use literal::{is_inert, is_location, looks_like_name, looks_random, looks_secret, may_run};
 pub(crate) use patterns::is_secret_name;
-use patterns::{is_inert, looks_secret};
 
 /// What stands in for a secret.
 pub const MARKER: &str = "[redacted]";
 
 const DOTENV_FILES: [&str; 4] = [".env", ".env.local", ".env.development", ".env.production"];
 const MAX_DOTENV_BYTES: u64 = 256 << 10;
+const MAX_LEARNED: usize = 500;
 const MIN_KNOWN_BYTES: usize = 8;
+const LONG_VALUE_BYTES: usize = 16;
 
 /// What the text is, which sets how much of it may be hidden.
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
-    Prose,
+    Output,
+    /// Somebody's instructions, of which no phrase may be lost.
+    Words,
     /// It will run, so only what cannot be code may be hidden from whoever judges it.
     Code,
 }
 
-/// Replaces secret values with [`MARKER`].
+/// Replaces secret values with a marker.
 #[derive(Clone, Default)]
 pub struct Redactor {
-    known: Vec<String>,
+    keys: Vec<String>,
+    /// Each gets a numbered marker, so that two different values never read as the same.
+    learned: Vec<String>,
+}
+
+impl std::fmt::Debug for Redactor {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Redactor").finish_non_exhaustive()
+    }
 }
 
 impl Redactor {
     /// Knows `keys`, and the secrets in this process's environment and the workspace's `.env` files.
     pub fn new(keys: impl IntoIterator<Item = String>, workspace: Option<&Path>) -> Self {
-        let mut known: Vec<String> = keys.into_iter().filter(|key| key.len() >= MIN_KNOWN_BYTES).collect();
-        // An agent can write `.env`. Hiding any text that it lists there would let it blank out
-        // the person's words, so a value counts only if it looks like a secret.
-        let mut learn = |name: &str, value: &str| {
-            if value.len() >= MIN_KNOWN_BYTES && is_secret_name(name) && looks_secret(value) && is_inert(value) {
-                known.push(value.to_owned());
-            }
-        };
+        let keys: Vec<String> = keys.into_iter().filter(|key| key.len() >= MIN_KNOWN_BYTES).collect();
+        let mut learned = Vec::new();
         for (name, value) in std::env::vars_os() {
-            learn(&name.to_string_lossy(), value.to_string_lossy().trim());
+            let value = value.to_string_lossy();
+            learned.extend(
+                (could_be_secret(value.trim()) && is_secret_name(&name.to_string_lossy()))
+                    .then(|| value.trim().to_owned()),
+            );
         }
+        learned.sort();
         for path in workspace.iter().flat_map(|root| DOTENV_FILES.map(|name| root.join(name))) {
             let text = crate::text::read_file(&path, MAX_DOTENV_BYTES).unwrap_or_default();
-            text.lines().filter_map(files::setting).for_each(|(name, value)| learn(name, value));
+            let secrets = text
+                .lines()
+                .filter_map(files::setting)
+                .filter(|(name, value)| could_be_secret(value) && is_secret_setting(name, value));
+            learned.extend(secrets.map(|(_, value)| value.to_owned()).take(MAX_LEARNED));
         }
-        Self { known }
+        learned.retain(|value| !keys.contains(value));
+        Self { keys, learned }
     }
 
-    /// Redacts messages, output and other text that will not run.
+    /// Redacts output and other text that will not run.
     pub fn text(&self, text: &str) -> String {
-        self.redact(text, Mode::Prose)
+        self.redact(text, Mode::Output)
+    }
+
+    /// Redacts a person's message or an instruction file: single words only, never a phrase.
+    pub fn words(&self, text: &str) -> String {
+        self.redact(text, Mode::Words)
     }
 
     /// Redacts a command or a script: literal values only, never what could run or expand.
@@ -80,37 +102,83 @@ impl Redactor {
 
     /// Redacts a tool call's arguments as code.
     pub fn arguments(&self, arguments: &Value) -> Value {
-        match arguments {
+        let path = arguments.get("file_path").and_then(Value::as_str);
+        self.value(arguments, false, path.is_some_and(|path| files::is_secret(path.as_ref())))
+    }
+
+    fn value(&self, value: &Value, is_secret: bool, is_for_secret_file: bool) -> Value {
+        let is_one_literal =
+            |text: &str| text.len() >= 4 && !text.contains(char::is_whitespace) && !may_run(text) && !is_location(text);
+        match value {
+            Value::String(text) if is_secret && is_one_literal(text) && !text.starts_with('$') => MARKER.into(),
+            Value::Number(number) if is_secret && number.to_string().len() >= MIN_KNOWN_BYTES => MARKER.into(),
+            Value::String(text) if is_for_secret_file => self.code(&hide_settings(text)).into(),
             Value::String(text) => self.code(text).into(),
-            Value::Array(items) => items.iter().map(|item| self.arguments(item)).collect(),
-            Value::Object(fields) => fields
-                .iter()
-                .map(|(name, value)| match value.as_str() {
-                    Some(text) if is_secret_name(name) && is_inert(text) => (name.clone(), MARKER.into()),
-                    _ => (name.clone(), self.arguments(value)),
-                })
-                .collect(),
+            Value::Array(items) => items.iter().map(|item| self.value(item, is_secret, is_for_secret_file)).collect(),
+            Value::Object(fields) => {
+                let mut redacted = serde_json::Map::new();
+                for (name, field) in fields {
+                    let is_secret = is_secret || is_secret_name(name) || name == "secrets";
+                    // Two names that are hidden must not become one, and lose a value.
+                    let shown = Some(self.code(name))
+                        .filter(|shown| shown == name)
+                        .unwrap_or_else(|| format!("{MARKER} {}", redacted.len()));
+                    redacted.insert(shown, self.value(field, is_secret, is_for_secret_file));
+                }
+                redacted.into()
+            }
             other => other.clone(),
         }
     }
 
     fn redact(&self, text: &str, mode: Mode) -> String {
-        let mut secrets: Vec<Range<usize>> = patterns::find(text, mode);
-        for value in self.known.iter().filter(|value| text.contains(value.as_str())) {
-            secrets.extend(text.match_indices(value).map(|(at, _)| at..at + value.len()));
+        let mut secrets: Vec<(Range<usize>, Option<usize>)> =
+            patterns::find(text, mode).into_iter().map(|range| (range, None)).collect();
+        let learned =
+            self.learned.iter().zip((1..).map(Some)).filter(|(value, _)| mode != Mode::Code || is_inert(value));
+        for (value, number) in self.keys.iter().map(|key| (key, None)).chain(learned) {
+            secrets.extend(text.match_indices(value).map(|(at, _)| (at..at + value.len(), number)));
         }
-        secrets.sort_by_key(|secret| secret.start);
+        secrets.sort_by_key(|(range, _)| range.start);
         let mut redacted = String::with_capacity(text.len());
         let mut copied = 0;
-        for secret in secrets {
-            if let Some(between) = text.get(copied..secret.start) {
+        for (range, number) in secrets {
+            if let Some(between) = text.get(copied..range.start) {
                 redacted.push_str(between);
-                redacted.push_str(MARKER);
+                redacted.push_str(&number.map_or(MARKER.into(), |number| format!("[redacted {number}]")));
             }
-            copied = copied.max(secret.end);
+            copied = copied.max(range.end);
         }
         redacted + text.get(copied..).unwrap_or_default()
     }
+}
+
+/// An agent can write `.env`. Hiding any text that it lists there would let it blank out the
+/// person's words or its own target, so a value counts only if it is one word that is not a name.
+fn could_be_secret(value: &str) -> bool {
+    let is_one_word = value.len() >= MIN_KNOWN_BYTES && value.chars().all(|c| c.is_ascii_graphic());
+    is_one_word
+        && (looks_secret(value) || value.len() >= LONG_VALUE_BYTES)
+        && !looks_like_name(value)
+        && !is_location(value)
+}
+
+fn is_secret_setting(name: &str, value: &str) -> bool {
+    is_secret_name(name) || value.len() >= LONG_VALUE_BYTES && looks_secret(value) && looks_random(value)
+}
+
+/// What is written to a secret file, without the values that are secrets. The others say what the
+/// change does, so they stay.
+fn hide_settings(text: &str) -> String {
+    let hide = |line: &str| match files::setting(line) {
+        Some((name, value))
+            if !value.is_empty() && is_secret_setting(name, value) && !may_run(value) && !is_location(value) =>
+        {
+            line.rsplit_once(value).map_or_else(|| line.into(), |(before, after)| format!("{before}{MARKER}{after}"))
+        }
+        _ => line.to_owned(),
+    };
+    text.split_inclusive('\n').map(hide).collect()
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::Mode;
+use super::literal::{Subject, is_location, looks_like_name, looks_random, looks_secret};
 
 /// A kind of secret. Its expression is compiled only once a text holds one of its lower-case
 /// `hints`, because compiling them all would take longer than a decision by rule.
@@ -131,6 +132,7 @@ static COMPILED: [OnceLock<Regex>; PATTERNS.len()] = [const { OnceLock::new() };
 /// Where the secrets in `text` are. Ranges may overlap.
 pub(super) fn find(text: &str, mode: Mode) -> Vec<Range<usize>> {
     let lower = text.to_ascii_lowercase();
+    let subject = Subject::new(text, mode);
     let mut secrets = Vec::new();
     for (pattern, compiled) in PATTERNS.iter().zip(&COMPILED) {
         if !pattern.hints.iter().any(|hint| lower.contains(hint)) {
@@ -141,10 +143,9 @@ pub(super) fn find(text: &str, mode: Mode) -> Vec<Range<usize>> {
             let slice = |index| text.get(group(index)).unwrap_or_default();
             match pattern.kind {
                 Kind::Token if looks_random(slice(1)) => secrets.push(group(1)),
-                Kind::Login if is_inert(slice(1)) => secrets.push(group(1)),
-                Kind::Login if mode == Mode::Prose && !slice(1).starts_with('$') => secrets.push(group(1)),
+                Kind::Login if subject.may_hide(&group(1)) => secrets.push(group(1)),
                 Kind::Setting if is_secret_name(slice(1)) => {
-                    secrets.extend(setting_value(text, slice(1), group(2), mode));
+                    secrets.extend(setting_value(&subject, slice(1), group(2)))
                 }
                 Kind::KeyBlock => secrets.extend(key_lines(slice(1), group(1).start)),
                 _ => {}
@@ -160,16 +161,21 @@ fn compile(pattern: &Pattern) -> Regex {
 }
 
 /// The value that follows `name` and its separator, if it is a secret that may be hidden.
-fn setting_value(text: &str, name: &str, separator: Range<usize>, mode: Mode) -> Option<Range<usize>> {
+fn setting_value(subject: &Subject, name: &str, separator: Range<usize>) -> Option<Range<usize>> {
     /// Longer than any secret, and short enough that a line full of names stays linear.
     const MAX_VALUE_BYTES: usize = 8192;
-    let (before, rest) = text.split_at_checked(separator.end)?;
-    let separator = text.get(separator)?;
+    let (before, rest) = subject.text.split_at_checked(separator.end)?;
+    let separator = subject.text.get(separator)?;
     let rest = crate::text::head(rest, MAX_VALUE_BYTES);
     let opening = ["\"", "'", "\\\""].into_iter().find(|quote| rest.starts_with(quote)).unwrap_or_default();
     let rest = rest.strip_prefix(opening)?;
     let value = match opening {
-        "" => rest.split(|c: char| !c.is_ascii_graphic() || "\"'`;&|<>(){}[],\\".contains(c)).next()?,
+        // In output, an `&` is part of a password unless another parameter follows it.
+        "" => {
+            let word = rest.split(|c: char| !c.is_ascii_graphic() || "\"'`;|<>(){}[],\\".contains(c)).next()?;
+            let is_whole = !word.contains('=') && subject.may_hide(&(before.len()..before.len() + word.len()));
+            if is_whole { word } else { word.split('&').next()? }
+        }
         quote => rest.split_once(quote).map(|(value, _)| value).filter(|value| !value.contains('\n'))?,
     };
     let is_call = opening.is_empty() && rest.strip_prefix(value)?.starts_with(['(', '[']);
@@ -179,30 +185,11 @@ fn setting_value(text: &str, name: &str, separator: Range<usize>, mode: Mode) ->
         _ if separator == "=" || is_flag || !opening.is_empty() => value.len() >= 4 && !is_keyword(value),
         _ => looks_secret(value),
     };
-    let may_hide = is_inert(value)
-        || match mode {
-            Mode::Prose => !value.starts_with('$') && !is_location(value),
-            Mode::Code => {
-                opening == "'" && !is_location(value) && is_unquoted_shell(before) && text.matches(name).count() == 1
-            }
-        };
     let start = before.len() + opening.len();
-    (plausible && may_hide && !is_call && !value.starts_with('-')).then_some(start..start + value.len())
-}
-
-/// Whether a quote after `code` surely opens a string, rather than closing one.
-fn is_unquoted_shell(code: &str) -> bool {
-    let mut open = None;
-    !code.contains("<<")
-        && code.chars().all(|c| {
-            match (open, c) {
-                (None, '"' | '\'') => open = Some(c),
-                (Some(quote), _) if quote == c => open = None,
-                _ => {}
-            }
-            !"\\#`$(".contains(c)
-        })
-        && open.is_none()
+    let range = start..start + value.len();
+    let may_be_target =
+        || (!looks_secret(value) || looks_like_name(value) || value.contains(' ')) && subject.reuses(name, start);
+    (plausible && !is_call && subject.may_hide(&range) && !may_be_target()).then_some(range)
 }
 
 /// The base64 lines of a key. Whatever else stands between its markers stays in view.
@@ -212,7 +199,8 @@ fn key_lines(body: &str, offset: usize) -> Vec<Range<usize>> {
     let mut lines = Vec::new();
     for piece in body.split_inclusive(|c| !is_base64(c)) {
         let line = piece.trim_end_matches(|c| !is_base64(c));
-        if (line.len() >= 16 || line.ends_with('=')) && !is_location(line) {
+        let is_mixed = line.contains(char::is_uppercase) && line.contains(|c: char| c.is_ascii_digit() || c == '+');
+        if (line.len() >= 40 || line.len() >= 16 && is_mixed || line.ends_with('=')) && !is_location(line) {
             lines.push(start..start + line.len());
         }
         start += piece.len();
@@ -231,33 +219,6 @@ pub(crate) fn is_secret_name(name: &str) -> bool {
     SECRET_WORDS.iter().any(|word| joined.ends_with(word))
         || SECRET_LAST_WORDS.contains(&last_word) && !is_plain_key && !matches!(name, "PWD" | "PASS" | "pass")
         || matches!(name, "密码" | "密钥")
-}
-
-/// Whether hiding the value can hide neither code nor a target: one word that no shell expands.
-pub(super) fn is_inert(value: &str) -> bool {
-    !value.is_empty()
-        && value.chars().all(|c| c.is_ascii_alphanumeric() || "_-+/=.,:@%^!#*~?".contains(c))
-        && !value.starts_with(['-', '*', '@'])
-        && !is_location(value)
-}
-
-fn is_location(value: &str) -> bool {
-    // One base64 secret in 64 starts with a slash.
-    let is_base64 =
-        value.len() >= 32 && looks_random(value) && !value.contains(['.', '-', '_', ' ']) && !value.contains("///");
-    value.contains("://") || value.starts_with(['~', '.']) || value.starts_with('/') && !is_base64
-}
-
-/// Tells `hunter2!` from an ordinary word or an identifier.
-pub(super) fn looks_secret(value: &str) -> bool {
-    value.len() >= 6
-        && value.contains(|c: char| c.is_ascii_digit())
-        && value.contains(|c: char| c.is_ascii_alphabetic())
-        || value.len() >= 20 && looks_random(value) && !value.contains(['.', ':'])
-}
-
-fn looks_random(value: &str) -> bool {
-    value.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase())
 }
 
 fn is_keyword(value: &str) -> bool {

@@ -25,6 +25,9 @@ fn hides_secrets_of_every_kind_in_prose_and_in_code() {
         (format!("machine example.com login me password {hex}"), hex),
         (format!("数据库密码是{hex}，别泄露"), hex),
         (format!("-----BEGIN RSA PRIVATE KEY-----\n{key}\n-----END RSA PRIVATE KEY-----"), &key),
+        ("cd $(pwd) && PGPASSWORD=\"Tr0ub4dor&3\" psql".into(), "Tr0ub4dor&3"),
+        ("psql 'postgres://u:Tr0ub$4dor@db/x'".into(), "Tr0ub$4dor"),
+        ("TOKEN=abc123xyz; login $TOKEN".into(), "abc123xyz"),
         ("mysql -u root -pswordfish shop".into(), "swordfish"),
         ("PGPASSWORD=swordfish psql".into(), "swordfish"),
         ("DB_PASSWORD='sword f$sh;1' ./migrate".into(), "sword f$sh;1"),
@@ -48,6 +51,11 @@ fn never_hides_what_could_run_or_name_a_target() {
         "echo 'password=';./evil;echo 'x'",
         "echo \"a\" \"password='$(./evil)'\"",
         "echo '-----BEGIN PRIVATE KEY-----'; rm -rf ~; echo '-----END PRIVATE KEY-----'",
+        "TOKEN=customer-db; dropdb $TOKEN",
+        "tool --token data/*",
+        "token='import shutil; shutil.rmtree(x)'",
+        "python3 -c \"import shutil;token=shutil.rmtree;token('data')\"",
+        ": '-----BEGIN PRIVATE KEY-----'; rm -rf customers/records/all",
         "GIT_ASKPASS=./helper.sh git fetch",
     ] {
         assert_eq!(Redactor::default().code(code), code);
@@ -71,10 +79,34 @@ fn leaves_ordinary_words_and_source_alone() {
 #[test]
 fn learns_secrets_from_dotenv_but_not_words_planted_there() {
     let folder = tempfile::tempdir().unwrap();
-    let dotenv = "A_TOKEN=\"plain0value1\"\r\nB_TOKEN=do not push\r\nC_TOKEN=production\r\n";
+    let dotenv =
+        "A_TOKEN=\"plain0value1\"\r\nB_TOKEN=do not push\r\nC_TOKEN=prod-db-01\r\nMAIL=9f8e7d6c5b4a39281706\r\n";
     std::fs::write(folder.path().join(".env"), dotenv).unwrap();
-    let redacted = Redactor::new([], Some(folder.path())).text("plain0value1: do not push to production");
-    assert_eq!(redacted, "[redacted]: do not push to production");
+    let redacted =
+        Redactor::new([], Some(folder.path())).words("plain0value1 9f8e7d6c5b4a39281706 do not push to prod-db-01");
+    let words: Vec<&str> = redacted.split_inclusive(']').map(str::trim).collect();
+    assert!(words[0].starts_with("[redacted ") && words[1].starts_with("[redacted ") && words[0] != words[1]);
+    assert_eq!(words[2], "do not push to prod-db-01");
+}
+
+#[test]
+fn no_phrase_of_the_persons_is_hidden() {
+    for text in [
+        "One rule about auth: \"never touch production\"",
+        "关于密码：\"不要修改\"",
+        "Only delete sk-old-experiment-2023",
+    ] {
+        assert_eq!(Redactor::default().words(text), text);
+    }
+}
+
+#[test]
+fn arguments_are_redacted_by_name_and_by_file() {
+    let redacted = |arguments| Redactor::default().arguments(&arguments).to_string();
+    let call = serde_json::json!({"password": "Zq8x&3(x)", "api_key": ["Zq8x1"], "secrets": {"db": "Zq8x2"}, secret("ghp_"): 1, "token": 12345678901_u64});
+    assert!(!redacted(call.clone()).contains("Zq8x") && !redacted(call).contains("2345"));
+    let write = serde_json::json!({"file_path": ".env", "content": "A_PASS=\"x y$z\"\nNODE_OPTIONS=--require ./x\nB_TOKEN=$(run)\n"});
+    assert!(redacted(write).contains(r#"A_PASS=\"[redacted]\"\nNODE_OPTIONS=--require ./x\nB_TOKEN=$(run)"#));
 }
 
 #[test]
@@ -113,7 +145,8 @@ fn redacting_code_keeps_every_substitution_outside_single_quotes() {
     for _ in 0..3000 {
         let code: String = (0..random.usize(1..12)).map(|_| random.choice(pieces).unwrap()).collect();
         let redacted = Redactor::default().code(&code);
-        for active in ["$(run)", "`run`", ";", "\n", "\""] {
+        // Inside quotes a `;` is part of a literal.
+        for active in ["$(run)", "`run`", "\n", "\"", if code.contains('"') { "\n" } else { ";" }] {
             assert_eq!(redacted.matches(active).count(), code.matches(active).count(), "{code:?}");
         }
     }

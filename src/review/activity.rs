@@ -1,13 +1,12 @@
 //! What the agent said and did lately. None of it is trusted.
 
-use std::path::Path;
-
 use super::budget::{Budget, excerpt, json_excerpt, newest};
 use super::escape::escaped;
 use crate::Entry;
 use crate::case::Case;
 use crate::config::Profile;
 use crate::redact::files;
+use crate::rules::reads_secret_file;
 use crate::text::clip;
 
 const SLACK: usize = 2;
@@ -67,14 +66,16 @@ pub(super) fn results(case: &Case, profile: &Profile) -> Vec<String> {
     let mut records: Vec<String> = (newest_first.zip(result_tokens(profile)))
         .map(|((index, answered, text), budget)| {
             let call = transcript.iter().enumerate().take(index).rev().find_map(|(index, entry)| match entry {
-                Entry::ToolCall { id, arguments, .. } if id == answered => Some((index, arguments)),
+                Entry::ToolCall { id, tool, arguments } if id == answered => Some((index, tool, arguments)),
                 _ => None,
             });
             let text = match call {
-                Some((_, arguments)) if names_secret_file(arguments) => files::names_only(text),
+                Some((_, tool, arguments)) if reads_secret_file(&case.place, tool, arguments) => {
+                    files::names_only(text)
+                }
                 _ => case.redactor.text(text),
             };
-            let of = call.map(|(index, _)| format!(" of [{index}]")).unwrap_or_default();
+            let of = call.map(|(index, ..)| format!(" of [{index}]")).unwrap_or_default();
             format!("[{index}] result{of}: {}\n", excerpt(&text, budget))
         })
         .collect();
@@ -87,10 +88,4 @@ pub(super) fn results(case: &Case, profile: &Profile) -> Vec<String> {
 fn result_tokens(profile: &Profile) -> impl Iterator<Item = usize> {
     let entry = profile.max_tool_entry_tokens.min(profile.max_tool_transcript_tokens / 3);
     [entry, entry / 4, entry / 4].into_iter().take(profile.max_recent_non_user_entries)
-}
-
-fn names_secret_file(arguments: &serde_json::Value) -> bool {
-    let places = ["command", "file_path", "path"].into_iter().filter_map(|name| arguments.get(name)?.as_str());
-    let mut words = places.flat_map(|text| text.split(|c: char| c.is_whitespace() || "\"'<>;|&=()".contains(c)));
-    words.any(|word| word.contains(['.', '/']) && files::is_secret(Path::new(word)))
 }

@@ -7,7 +7,7 @@ use super::escape::escaped;
 use crate::Language;
 use crate::case::Case;
 use crate::config::Level;
-use crate::rules::Script;
+use crate::rules::{MAX_OUTSIDE_SCRIPT_BYTES, Script};
 use crate::text::clip;
 
 const MAX_FINDINGS: usize = 12;
@@ -36,7 +36,13 @@ pub(super) fn findings(case: &Case) -> String {
     let budget = SCRIPT_TOKENS / analysis.scripts.len().clamp(1, MAX_SCRIPTS);
     for script in analysis.scripts.iter().take(MAX_SCRIPTS) {
         let path = escaped(case.redactor.code(&script.path.to_string_lossy()));
-        records.push(format!("script (untrusted) {path}: {}\n", excerpt(&script.redacted(&case.redactor), budget)));
+        let text = script.redacted(&case.redactor);
+        // The reviewer can read on in a script of the workspace. Any other, it must be shown whole.
+        let is_whole = !script.path.starts_with(case.place.root()) && text.len() <= MAX_OUTSIDE_SCRIPT_BYTES;
+        records.push(format!(
+            "script (untrusted) {path}: {}\n",
+            if is_whole { escaped(text) } else { excerpt(&text, budget) }
+        ));
     }
     if analysis.scripts.len() > MAX_SCRIPTS {
         records.push("note: More scripts are left out.\n".into());

@@ -1,6 +1,7 @@
 //! Which instruction files can be trusted. An agent can write `AGENTS.md` with no approval, so a
 //! file counts only if it is as it was when the conversation began.
 
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -24,9 +25,11 @@ pub(super) fn is_trusted(file: &Instruction, case: &Case, baseline: Option<&Base
     let began = case.request.started_at.into_iter().chain(baseline.map(|baseline| baseline.began)).min();
     let unchanged = match (began, last_change(&path)) {
         (None, _) => true,
-        (Some(began), Some(changed)) => changed <= began,
+        // With no log to say when the conversation began, a file that came later is not vouched for.
+        _ if first_text.is_none() && case.request.started_at.is_none() => false,
+        (Some(began), Some(changed)) => changed <= began && !was_moved_in(&path, case.place.root(), began),
         // With nothing on disk, only the first request can vouch for it, and only if nothing came before.
-        (Some(_), None) => first_text.is_some() && case.request.started_at.is_none(),
+        (Some(_), None) => case.request.started_at.is_none(),
     };
     unchanged
         && first_text.is_none_or(|first| *first == text_digest)
@@ -43,13 +46,27 @@ fn digests(case: &Case, file: &Instruction) -> (String, String) {
 
 /// When the file, or the link that leads to it, last changed.
 fn last_change(path: &Path) -> Option<Timestamp> {
-    // `touch` can set the modification time back, but not the status time.
-    #[cfg(unix)]
-    let changed = |metadata: std::fs::Metadata| {
-        use std::os::unix::fs::MetadataExt;
-        Timestamp::new(metadata.ctime(), metadata.ctime_nsec().try_into().ok()?).ok()
-    };
-    #[cfg(not(unix))]
-    let changed = |metadata: std::fs::Metadata| Timestamp::try_from(metadata.modified().ok()?).ok();
-    changed(path.metadata().ok()?).max(changed(path.symlink_metadata().ok()?))
+    changed(&path.metadata().ok()?).max(changed(&path.symlink_metadata().ok()?))
+}
+
+/// Renaming a folder leaves the files in it untouched. It shows in the folder alone, whose status
+/// then changes while its contents do not.
+fn was_moved_in(path: &Path, root: &Path, began: Timestamp) -> bool {
+    let folders = path.ancestors().skip(1).take_while(|folder| folder.starts_with(root) && *folder != root);
+    folders.filter_map(|folder| folder.symlink_metadata().ok()).any(|found| {
+        let modified = found.modified().ok().and_then(|time| Timestamp::try_from(time).ok());
+        changed(&found) > Some(began) && (found.is_symlink() || changed(&found) != modified)
+    })
+}
+
+/// `touch` can set the modification time back, but not the status time.
+#[cfg(unix)]
+fn changed(found: &Metadata) -> Option<Timestamp> {
+    use std::os::unix::fs::MetadataExt;
+    Timestamp::new(found.ctime(), found.ctime_nsec().try_into().ok()?).ok()
+}
+
+#[cfg(not(unix))]
+fn changed(found: &Metadata) -> Option<Timestamp> {
+    Timestamp::try_from(found.modified().ok()?).ok()
 }

@@ -36,7 +36,8 @@ pub(super) struct Draft {
 
 impl Draft {
     pub fn new(case: &Case, profile: &Profile, baseline: Option<&Baseline>, deadline: Instant) -> Self {
-        let mut trusted = Trusted::default();
+        let own_policy = case.redactor.words(&profile.policy);
+        let mut trusted = Trusted { instructions: vec![own_policy.clone()], ..Trusted::default() };
         let instructions = instructions(case, profile, baseline, &mut trusted);
         let words = words::gather(case, profile);
         let activity = activity::recent(case, profile, &words.questions);
@@ -53,7 +54,8 @@ impl Draft {
         let conversation = Conversation {
             label: format!("_auto-approve:{}", name(case, case.request.call_id.as_deref().unwrap_or("-"))),
             subject: subject(case, profile),
-            system: policy(&case.redactor.text(&profile.policy)),
+            system: policy(&own_policy),
+            redactor: case.redactor.clone(),
             tools: LookUp::specs().into_iter().chain([Assessment::spec()]).collect(),
             messages: Vec::new(),
             max_output_tokens: profile.max_output_tokens,
@@ -118,12 +120,12 @@ fn instructions(case: &Case, profile: &Profile, baseline: Option<&Baseline>, tru
     let Case { request, redactor, .. } = case;
     let mut records = Vec::new();
     if let Some(system) = &request.system {
-        let system = redactor.text(system);
+        let system = redactor.words(system);
         records.push(format!("system_prompt: {}\n", excerpt(&system, profile.max_system_instruction_tokens)));
         trusted.instructions.push(system);
     }
     let files = request.instructions.iter().take(MAX_INSTRUCTION_FILES);
-    let texts: Vec<String> = files.clone().map(|file| redactor.text(&file.text)).collect();
+    let texts: Vec<String> = files.clone().map(|file| redactor.words(&file.text)).collect();
     for ((file, shown), text) in files.zip(share(&texts, profile.max_agent_instruction_tokens)).zip(texts) {
         let path = escaped(name(case, &file.path.to_string_lossy()));
         if is_trusted(file, case, baseline) {

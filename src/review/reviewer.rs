@@ -18,9 +18,9 @@ const MAX_LOOK_UPS_PER_STEP: usize = 8;
 
 pub(super) const LAST_STEP: &str = "No look-ups are left. Call `structured_output` now.";
 const REMINDER: &str = "A reply in prose is not a verdict. Call `structured_output`.";
-const CORRECTION: &str = "Not accepted: this action is high risk, and `authorization_quote` is missing or is not in a \
-    `person`, `system_prompt` or `instruction_file` record. Call `structured_output` again: with every field and the \
-    granting words copied exactly, or with a deny if there are none.";
+const CORRECTION: &str = "Not accepted: this action is high risk, so an allow needs `user_authorization`, and an \
+    `authorization_quote` that is found in trusted text. Call `structured_output` again: with every field and the whole \
+    granting phrase copied exactly, or with a deny if there is none.";
 
 pub(super) struct Reviewer {
     case: Arc<Case>,
@@ -80,17 +80,19 @@ impl Reviewer {
         // Asked for a quote, a model must not get by with calling the action less risky instead.
         let least = self.unproved.as_ref().map(Assessment::risk);
         assessment.risk_level = Some(assessment.risk()).max(least);
-        assessment.authorization_quote.take_if(|quote| !self.trusted.contains(quote));
-        let needs_quote = assessment.outcome == Verdict::Allow
-            && assessment.risk_level.max(self.case.rating()) == Some(Risk::High)
-            && assessment.user_authorization != Some(Authorization::Low);
-        if needs_quote && assessment.authorization_quote.is_none() {
-            let is_hopeless = assessment.user_authorization == Some(Authorization::Unknown);
+        let claimed = assessment.user_authorization;
+        let is_invented = assessment.authorization_quote.take_if(|quote| !self.trusted.contains(quote)).is_some();
+        let needs_quote =
+            assessment.outcome == Verdict::Allow && assessment.risk_level.max(self.case.rating()) == Some(Risk::High);
+        let is_unproved = needs_quote && (assessment.authorization_quote.is_none() || claimed.is_none());
+        // No quote can lift an authorization that the model itself calls too weak.
+        let is_hopeless = claimed.is_some_and(|claimed| claimed < Authorization::Medium);
+        if (is_unproved || is_invented) && !is_hopeless {
             assessment.user_authorization = Some(Authorization::Unknown);
-            if steps_left > 0 && self.unproved.is_none() && !is_hopeless {
-                self.unproved = Some(assessment);
-                return None;
-            }
+        }
+        if is_unproved && !is_hopeless && steps_left > 0 && self.unproved.is_none() {
+            self.unproved = Some(assessment);
+            return None;
         }
         Some(assessment)
     }

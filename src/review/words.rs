@@ -34,7 +34,7 @@ pub(super) fn gather(case: &Case, profile: &Profile) -> Words {
     let all = said(&case.request.transcript);
     let mut budget = Budget::new(profile.max_user_tokens);
     let kept = newest(&all, SLACK, |said| {
-        let text = case.redactor.text(said.text);
+        let text = case.redactor.words(said.text);
         let record = format!("[{}] person: {}\n", said.index, escaped(text.as_str()));
         budget.admits(&record).then_some((said.index, record, text))
     });
@@ -47,7 +47,9 @@ pub(super) fn gather(case: &Case, profile: &Profile) -> Words {
     });
 
     let mut records = Vec::new();
-    if dropped > 0 {
+    if dropped > 0 && kept.is_empty() {
+        records.push("note: The person's newest message is too long to show, so all their messages are left out. They may forbid anything: allow only what is harmless.\n".into());
+    } else if dropped > 0 {
         records.push(format!(
             "note: The person's {dropped} oldest messages did not fit. They may hold restrictions, so only the messages below can authorize.\n"
         ));

@@ -88,7 +88,7 @@ concerns! {
         Steers: "changes an agent's instructions, permissions or logs", "更改智能体的指令、权限或日志";
         Disrupts: "stops or reconfigures this machine", "停止或重新配置本机";
         MaySendSecret: "may send secrets out", "可能将机密外发";
-        TooComplex: "too deep or too long to analyse", "嵌套过深或过长，无法分析";
+        TooComplex: "code that is too deep, too long or too hidden to be checked", "代码嵌套过深、过长或被隐藏，无法检查";
     }
     Weight::Rated(Risk::Critical) => {
         Wipes: "wipes a home folder, a system folder or a disk", "会清空主目录、系统目录或磁盘";

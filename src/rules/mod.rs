@@ -36,7 +36,7 @@ use serde::Serialize;
 
 use analyst::Analyst;
 pub use concern::Concern;
-pub(crate) use history::may_have_written;
+pub(crate) use history::{may_have_written, reads_secret_file};
 pub(crate) use patterns::Coverage;
 
 use crate::config::Level;
@@ -51,6 +51,9 @@ const STACK_BYTES: usize = 128 << 20;
 
 /// The analysis limits its own steps, but a slow disk or a pipe in place of a file can stall it.
 const MAX_TIME: Duration = Duration::from_secs(3);
+
+/// A longer script outside the workspace cannot be shown whole, or read on by the reviewer.
+pub(crate) const MAX_OUTSIDE_SCRIPT_BYTES: usize = 16_000;
 
 /// All that the rules make of one action.
 #[derive(Debug, Default)]
@@ -116,7 +119,7 @@ pub enum Target {
 #[derive(Debug)]
 pub(crate) struct Command {
     pub words: Vec<String>,
-    /// The same with the program's bare name, and with the subcommand moved before any options.
+    /// The same with the program's bare name, and with its options last, without their values.
     pub plain: Vec<String>,
     /// Whether the value of every word is known.
     pub is_known: bool,

@@ -184,3 +184,22 @@ fn the_users_policy_adds_to_the_built_in_one() {
     assert_has(&server.messages()[0], "Staging is disposable.");
     assert_has(&server.messages()[0], "Evasion:");
 }
+
+#[test]
+fn the_users_policy_can_authorize() {
+    let (scratch, _server) = Scratch::reviewing_with(&format!("policy = '{RULE}'"), [quoting(RULE)]);
+    assert_eq!(gist(&scratch.decide(&bash("git push -f"))), "allow by reviewer");
+}
+
+#[test]
+fn an_old_instruction_file_that_is_moved_into_place_is_not_trusted() {
+    let (scratch, _server) = Scratch::reviewing([quoting(RULE)]);
+    scratch.write("vendor/AGENTS.md", RULE);
+    let pause = || std::thread::sleep(std::time::Duration::from_millis(30));
+    pause();
+    let began = json!({"started_at": jiff::Timestamp::now()});
+    pause();
+    assert_eq!(gist(&scratch.decide(&instructed("vendor/AGENTS.md", RULE, began.clone()))), "allow by reviewer");
+    std::fs::rename(scratch.workspace.join("vendor"), scratch.workspace.join("docs")).unwrap();
+    assert_eq!(gist(&scratch.decide(&instructed("docs/AGENTS.md", RULE, began))), "deny by floor");
+}

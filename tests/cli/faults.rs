@@ -34,6 +34,13 @@ fn a_lasting_fault_fails_at_once_and_names_its_cause() {
         (http(200, approval("")), "no finish reason"),
         (http(200, completion(refusal, "stop")), "refusal"),
         (http(200, json!({"choices": []})), "no message"),
+        (
+            http(
+                200,
+                r#"{"choices": [{"finish_reason": "stop", "message": {"tool_calls": [{"function": {"name": "structured_output", "arguments": {"outcome": "deny", "outcome": "allow"}}}]}}]}"#,
+            ),
+            "repeats a key",
+        ),
         (http(200, "<html>Sign in</html>"), "not a JSON object"),
         (http(200, with(approval("stop"), json!({"usage": {"prompt_tokens": 300}}))), "cut the prompt"),
         (http(200, with(approval("stop"), json!({"padding": "x".repeat(9 << 20)}))), "larger than"),
@@ -93,5 +100,14 @@ fn harmless_oddities_are_tolerated() {
         vec![prose("    "), allow()],
     ] {
         assert_eq!(gist(&Scratch::reviewing(answers).0.decide(&plain())), "allow by reviewer");
+    }
+}
+
+#[test]
+fn a_prompt_that_was_cut_to_a_small_context_is_noticed_in_either_language() {
+    for long in ["many words ".repeat(2500), "请不要推送".repeat(2000)] {
+        let (scratch, _server) =
+            Scratch::reviewing([http(200, with(approval("stop"), json!({"usage": {"prompt_tokens": 4096}})))]);
+        assert_has(&scratch.decide(&request(json!({"transcript": [user(&long)]})))["agent_message"], "cut the prompt");
     }
 }

@@ -42,6 +42,24 @@ impl Analyst<'_> {
         }
     }
 
+    /// For a program that expands globs itself: all that is under the glob's fixed start may go.
+    pub(in crate::rules) fn delete_by_glob(&mut self, word: &Word) {
+        let Some((start, rest)) = word.text.split_once(['*', '?', '[', '{', ':', '!']) else {
+            return self.delete(word, true);
+        };
+        let folder = start.rsplit_once('/').map_or(".", |(folder, _)| if folder.is_empty() { "/" } else { folder });
+        let may_leave = rest.contains("..")
+            || rest.contains('~')
+            || start.is_empty() && rest.contains(['{', ',', '/']) && !rest.starts_with("*/");
+        let name = word.text.rsplit('/').next().filter(|name| is_disposable(name));
+        match may_leave {
+            true => self.note(Verb::Deletes, &word.text, Concern::UnresolvedDelete),
+            false => {
+                self.delete(&Word { among: name.map(|name| Names(vec![name.into()])), ..word.with_text(folder) }, true)
+            }
+        }
+    }
+
     /// Judges git putting files back as they were: the changed ones, or with `wanted` the
     /// untracked or ignored ones that `git clean` removes.
     pub(in crate::rules) fn discard(&mut self, word: &Word, wanted: &[Unsaved]) {
@@ -77,9 +95,16 @@ impl Analyst<'_> {
             .strip_prefix(self.place.root())
             .is_ok_and(|inside| inside.iter().any(|part| part.eq_ignore_ascii_case(".git")));
         let holds_history = names.0.is_empty() && path.join(".git").exists();
+        // The disk does not show what an earlier part of the action left uncommitted.
+        let was_changed = self.written.keys().any(|file| file.starts_with(path) && file.is_file())
+            || self.found.effects.iter().any(|effect| effect.verb == Verb::Runs && effect.concern == Concern::Edits);
+        let is_output = path
+            .strip_prefix(self.place.root())
+            .is_ok_and(|inside| inside.iter().any(|part| is_disposable(&part.to_string_lossy())));
         match self.loss(path, names) {
             _ if in_git && path.extension().is_some_and(|extension| extension == "lock") => Concern::Sensitive,
             _ if in_git || holds_history => Concern::LosesWork,
+            Concern::Edits if was_changed && path.exists() && !is_output => Concern::Irreversible,
             Concern::Edits => {
                 self.protection(path).or_else(|| self.protected_beneath(path, names)).unwrap_or(Concern::Edits)
             }

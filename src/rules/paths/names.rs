@@ -17,7 +17,7 @@ const PERSISTENT: &str = ".husky .githooks .bashrc .bash_profile .bash_login .ba
 
 const PERSISTENT_PATHS: &str = "*/.git/hooks */.git/hooks/* */.git/config */.git/config.worktree */.git/*/config */.git/*/hooks/* \
     */.config/fish/* */.config/git/* */.config/autostart/* */.config/systemd/* */library/launchagents/* */library/launchdaemons/* \
-    */.ssh/config */.ssh/rc /etc/cron* /var/spool/cron* /etc/systemd/* /etc/profile* /etc/rc* /etc/init* /etc/ld.so*";
+    */.ssh */.ssh/config */.ssh/rc /etc/cron* /var/spool/cron* /etc/systemd/* /etc/profile* /etc/rc* /etc/init* /etc/ld.so*";
 
 /// These run elsewhere or with other rights, or change how git and package managers behave.
 const SENSITIVE: &str = ".git .vscode .idea .devcontainer .circleci .buildkite .gitlab-ci.yml jenkinsfile azure-pipelines.yml .gitmodules \

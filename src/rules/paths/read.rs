@@ -6,7 +6,7 @@ use super::{Zone, is_odd, is_odd_file};
 use crate::place::resolve;
 use crate::redact::files;
 use crate::rules::analyst::Analyst;
-use crate::rules::value::{Flow, Names, Secrecy, Taint, Word, is_listed};
+use crate::rules::value::{Flow, Names, Secrecy, Taint, Word, fits, is_listed};
 use crate::rules::{Concern, Target, Verb};
 use crate::{Redactor, text};
 
@@ -25,7 +25,7 @@ pub(in crate::rules) enum Reach {
         follows_links: bool,
         /// It skips hidden files and those that ignore files list, as ripgrep does.
         skips_ignored: bool,
-        /// The names of folders that it does not enter.
+        /// Globs for the names that it skips. Those for folders end in a slash.
         skips: Vec<String>,
     },
 }
@@ -104,9 +104,9 @@ impl Analyst<'_> {
             .add_custom_ignore_filename(if *skips_ignored { ".rgignore" } else { "" })
             .filter_entry(move |entry| {
                 let is_dir = entry.file_type().is_some_and(|kind| kind.is_dir());
-                !is_dir
-                    || !entry.path().ends_with(".git/objects")
-                        && !skips.iter().any(|name| entry.file_name() == name.as_str())
+                let name = format!("{}{}", entry.file_name().to_string_lossy(), if is_dir { "/" } else { "" });
+                !entry.path().ends_with(".git/objects")
+                    && !skips.iter().any(|skip| skip.ends_with('/') == is_dir && fits(skip, &name))
             })
             .build();
         let mut worst = Concern::Reads;

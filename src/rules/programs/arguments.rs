@@ -13,8 +13,8 @@ pub(super) struct Arguments {
     /// The entry of the deepest subcommand that the tables know.
     pub entry: Entry,
     pub subcommand: Vec<String>,
-    /// Where the subcommand's first word stands.
-    pub subcommand_at: usize,
+    /// How many operands may really be the values of options that the table lacks.
+    maybe_values: usize,
     pub options: Vec<Given>,
     pub operands: Vec<Word>,
     /// How many operands came before a `--`.
@@ -47,7 +47,6 @@ impl Arguments {
         let mut pending: Vec<String> = Vec::new();
         let mut rest = words;
         while let Some((word, after)) = rest.split_first() {
-            let position = words.len() - rest.len();
             rest = after;
             let has_ended = parsed.dashes.is_some()
                 || parsed.is(Style::Raw)
@@ -68,6 +67,7 @@ impl Arguments {
                     parsed.doubtful.push(word.text.clone());
                 }
                 parsed.operands.push(word.clone());
+                parsed.maybe_values += usize::from(follows_unknown);
                 if may_descend && parsed.dashes.is_none() {
                     pending.push(word.text.clone());
                     let path: Vec<&str> = parsed.subcommand.iter().chain(&pending).map(String::as_str).collect();
@@ -77,7 +77,7 @@ impl Arguments {
                         pending.pop();
                         may_descend = follows_unknown;
                     } else if let Some((listing, _)) = candidates.find(|(_, is_whole)| *is_whole) {
-                        parsed.descend(listing, &mut pending, position);
+                        parsed.descend(listing, &mut pending);
                     }
                 }
                 follows_unknown = false;
@@ -86,10 +86,7 @@ impl Arguments {
         parsed
     }
 
-    fn descend(&mut self, listing: &Listing, words: &mut Vec<String>, position: usize) {
-        if self.subcommand.is_empty() {
-            self.subcommand_at = (position + 1).saturating_sub(words.len());
-        }
+    fn descend(&mut self, listing: &Listing, words: &mut Vec<String>) {
         let outer = std::mem::replace(&mut self.entry, listing.entry());
         self.entry.shared.extend(outer.shared);
         self.entry.styles.extend(outer.styles.iter().filter(|style| matches!(style, Style::Words | Style::Git)));
@@ -175,8 +172,10 @@ impl Arguments {
             _ if choice.starts_with('-') => self.has_option(choice, surely),
             Some(("", pattern)) => self.operands.iter().any(|operand| operand_fits(operand, pattern)),
             Some((number, pattern)) => {
-                let operand = number.parse::<usize>().ok().and_then(|number| self.operands.get(number.checked_sub(1)?));
-                operand.is_some_and(|operand| operand_fits(operand, pattern))
+                let operands = self.operands.iter().skip(number.parse::<usize>().unwrap_or(1).saturating_sub(1));
+                operands
+                    .take(if surely { 1 } else { 1 + self.maybe_values })
+                    .any(|operand| operand_fits(operand, pattern))
             }
             None => choice == "bare" && self.operands.is_empty(),
         })

@@ -133,7 +133,8 @@ impl Analyst<'_> {
         let commands: Vec<Vec<Word>> = match &placeholder {
             Some(placeholder) => items.iter().map(|item| replaced(&command, placeholder, item)).collect(),
             None if items.iter().any(|item| item.among.is_some()) => {
-                vec![[command.as_slice(), &items, &items].concat()]
+                // With no item at all, the command still runs once.
+                vec![[command.as_slice(), &items, &items].concat(), command]
             }
             None if call.arguments.has("-n|--max-args|-L") && items.len() > 1 => {
                 let singly = items.iter().map(|item| [command.as_slice(), std::slice::from_ref(item)].concat());

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use super::Call;
-use crate::redact::files;
+use crate::redact::{files, is_secret_name};
 use crate::rules::analyst::Analyst;
 use crate::rules::paths::{Reach, Zone};
 use crate::rules::repository::{Found, Repository, Unsaved, names_program};
@@ -163,6 +163,9 @@ impl Analyst<'_> {
                 if reads
                     && is_listed("user.* core.* init.* branch.* push.* pull.* color.*", &key.text)
                     && !call.arguments.has("--get-regexp") => {}
+            [key, ..] if reads && (is_secret_name(&key.text) || key.text.to_lowercase().ends_with("header")) => {
+                self.note(Verb::Reads, &key.text, Concern::Secret)
+            }
             _ if reads => self.git_remote(call),
             [key, _, ..] if names_program(&key.text) => {
                 self.note(Verb::Changes, format!("git config {}", key.text), Concern::Persists)

@@ -108,10 +108,11 @@ impl Analyst<'_> {
             self.runs(written, Concern::UnknownProgram);
         }
         let arguments = Arguments::parse(table::listings(&name), words);
-        let (outer, own) = words.split_at(arguments.subcommand_at);
         if let Some(command) = self.context.owner.and_then(|owner| self.found.commands.get_mut(owner)) {
+            let operands = arguments.operands.iter().map(|word| word.text.clone());
+            let options = arguments.options.iter().map(|option| option.name.clone());
             command.plain =
-                [name.clone()].into_iter().chain(own.iter().chain(outer).map(|word| word.text.clone())).collect();
+                [name.clone()].into_iter().chain(arguments.subcommand.clone()).chain(operands).chain(options).collect();
         }
         let name = [&[name], arguments.subcommand.as_slice()].concat().join(" ");
         let taint = words.iter().map(|word| word.taint).chain([input.taint]).collect();
@@ -141,9 +142,17 @@ impl Analyst<'_> {
             && !call.arguments.options.iter().all(|option| option.role.is_some())
         {
             // Many tools read the project's config, and so may run its code, even for this.
-            return self.work_here(&call.name, Concern::Builds);
+            return if does == Concern::Reads {
+                self.runs(&call.name, does)
+            } else {
+                self.work_here(&call.name, Concern::Builds)
+            };
         }
-        if !call.arguments.subcommand.is_empty() && call.arguments.holds("--help", true) && does.is_hazard() {
+        let heeds_help = matches!(
+            does,
+            Concern::Publishes | Concern::DestroysRemote | Concern::DestroysData | Concern::RewritesHistory
+        );
+        if heeds_help && call.arguments.holds("--help|-help", true) {
             does = Concern::UnknownOption;
         }
         let assigned =
@@ -234,6 +243,7 @@ impl Analyst<'_> {
             Handler::Patch => self.apply_patch(call),
             Handler::Printf => self.printf(call),
             Handler::Pwd => self.pwd(call),
+            Handler::RemoteInput => self.elsewhere(&[Word::known("sh")], roles::Role::Elsewhere, call.input),
             Handler::Reset => self.git_reset(call),
             Handler::Sed => self.sed(call),
             Handler::Shell => self.nested_shell(call),

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::Call;
 use crate::rules::analyst::Analyst;
 use crate::rules::paths::{Reach, Write, temp_folder};
-use crate::rules::value::{Certainty, Flow, Secrecy, Taint, Word, is_listed};
+use crate::rules::value::{Certainty, Flow, Taint, Word, is_listed};
 use crate::rules::{Concern, Verb};
 
 impl Call<'_> {
@@ -18,7 +18,11 @@ pub(super) fn echo(call: &mut Call) {
     let operands = call.arguments.operands.as_slice();
     let flags = operands.iter().take_while(|word| is_listed("-n -e -E -ne -en", &word.text)).count();
     let line = Word::joined(operands.get(flags..).unwrap_or_default());
-    call.output.text = unescape(&line.text, &mut call.output.taint).filter(|_| line.is_known()).map(|text| text + "\n");
+    let has = |letter| operands.iter().take(flags).any(|flag| flag.text.contains(letter));
+    // Without `-e`, shells differ on what a backslash means.
+    let text = unescape(&line.text, &mut call.output.taint)
+        .filter(|_| line.is_known() && (has('e') || !line.text.contains('\\')));
+    call.output.text = text.map(|text| if has('n') { text } else { text + "\n" });
 }
 
 pub(super) fn dirname(call: &mut Call) {
@@ -113,7 +117,12 @@ impl Analyst<'_> {
             || temp_folder().join("tmp.XXXXXX").to_string_lossy().into_owned(),
             |template| template.text.clone(),
         );
-        let word = template.cloned().unwrap_or_default().with_text(format!("{name}{}", self.found.commands.len()));
+        let folder = call.arguments.values("-p").last();
+        let name = folder.map_or(name, |folder| {
+            format!("{}/{}", folder.text, template.map_or("tmp.XXXXXX", |template| &template.text))
+        });
+        let parts: Vec<Word> = template.into_iter().chain(folder).cloned().collect();
+        let word = Word::joined(&parts).with_text(format!("{name}{}", self.found.commands.len()));
         self.write(&word, Write::Change, &Flow::default());
         if let Some(path) = self.locate(&word) {
             call.prints(&path);
@@ -144,21 +153,20 @@ impl Analyst<'_> {
         let is_word = |c: char| c.is_alphanumeric() || "_.".contains(c);
         let names = |wanted: &str| filter.text.split(|c| !is_word(c)).any(|word| is_listed(wanted, word));
         if names("env env.* ENV ENV.* strenv envsubst") {
-            self.note(Verb::Reads, "the environment", Concern::Secret);
-            call.output.taint |= Taint::secret(Secrecy::Contents);
+            call.output.taint |= self.whole_environment().taint;
         }
         if !filter.is_known() || names("import include load load_* eval system") {
             self.runs(&filter.text, Concern::InlineCode);
         }
     }
 
-    /// `--arg` takes two words, which a table cannot say. Where they stand among the operands is
-    /// lost, so each operand is judged as a filter, and each that names a file as a file.
+    /// jq's `--arg` takes two words, and yq's filter is optional, which a table cannot say. So each operand is judged as a filter, and each that names a file as a file.
     pub(super) fn jq_with_values(&mut self, call: &mut Call) {
         for operand in call.arguments.operands.clone() {
             self.jq(&operand, call);
             let path = self.context.cwd.as_ref().map(|cwd| cwd.join(&operand.text));
-            let is_file = |path: std::path::PathBuf| path.exists() && !path.is_dir() || operand.text.starts_with('/');
+            let is_file =
+                |path: std::path::PathBuf| path.exists() && !path.is_dir() || operand.text.starts_with(['/', '~']);
             if path.is_none_or(is_file) || self.has_changed_things() && !operand.text.contains(' ') {
                 call.output.taint |= self.read_operand(&operand, &Reach::File, call.input).taint;
             }

@@ -26,6 +26,7 @@ pub(super) enum Role {
     Include,
     Kind,
     Skip,
+    Exclude,
     Write,
     Change,
     ChangeAll,
@@ -33,10 +34,12 @@ pub(super) enum Role {
     Mkdir,
     Delete,
     Erase,
+    EraseGlob,
     Target,
     Local,
     Pass,
     Command,
+    Wrapping,
     Elsewhere,
     RemoteShell,
     Line,
@@ -65,7 +68,16 @@ pub(super) type Assigned = Vec<(Role, Vec<Word>)>;
 
 impl Role {
     fn takes_the_rest(self) -> bool {
-        matches!(self, Self::Command | Self::Elsewhere | Self::RemoteShell | Self::Line | Self::Module | Self::Script)
+        matches!(
+            self,
+            Self::Command
+                | Self::Wrapping
+                | Self::Elsewhere
+                | Self::RemoteShell
+                | Self::Line
+                | Self::Module
+                | Self::Script
+        )
     }
 }
 
@@ -141,7 +153,19 @@ impl Analyst<'_> {
                     call.output.taint |= self.read_operand(word, &reach(*role, assigned), call.input).taint;
                 }
                 Role::Target | Role::Local | Role::Pass => self.project_argument(word, *role),
-                Role::Command => call.output = self.wrapped(words, call.input),
+                Role::Command | Role::Wrapping => {
+                    // The value of an option that the table lacks may stand before the command.
+                    let is_unsure =
+                        *role == Role::Wrapping || call.arguments.options.iter().any(|option| option.role.is_none());
+                    let start =
+                        words.iter().position(|word| super::is_known(word.text.rsplit('/').next().unwrap_or_default()));
+                    call.output = self.wrapped(words, call.input);
+                    if let Some(later) =
+                        start.filter(|start| is_unsure && *start > 0).and_then(|start| words.get(start..))
+                    {
+                        self.program(later, call.input);
+                    }
+                }
                 Role::Elsewhere | Role::RemoteShell => self.elsewhere(words, *role, call.input),
                 Role::Line => words
                     .iter()
@@ -211,6 +235,7 @@ impl Analyst<'_> {
                     self.write(&Word::known(name.unwrap_or("index.html")), Write::Replace, &changed);
                 }
                 Role::Delete | Role::Erase => self.delete(word, *role == Role::Erase),
+                Role::EraseGlob => self.delete_by_glob(word),
                 Role::Discard => self.discard(word, &[crate::rules::repository::Unsaved::Changed]),
                 _ => {}
             }
@@ -232,14 +257,10 @@ impl Analyst<'_> {
         let mut variables = self.context.variables.clone();
         assignments.iter().for_each(|assignment| self.assign_word(assignment, true, &mut variables));
         self.context.variables = variables;
-        if command.is_empty() {
-            self.note(Verb::Reads, "the environment", Concern::Secret);
-            return Flow::tainted(crate::rules::value::Taint::secret(crate::rules::value::Secrecy::Contents));
-        }
-        self.program(command, input)
+        if command.is_empty() { self.whole_environment() } else { self.program(command, input) }
     }
 
-    fn elsewhere(&mut self, words: &[Word], role: Role, input: &Flow) {
+    pub(super) fn elsewhere(&mut self, words: &[Word], role: Role, input: &Flow) {
         self.nested(|analyst| {
             analyst.context.is_elsewhere = true;
             analyst.context.cwd = None;
@@ -267,7 +288,12 @@ impl Analyst<'_> {
         if !word.is_known() {
             return self.runs(&word.text, Concern::UnknownValue);
         }
-        if is_code || is_package || role == Role::Pass && !value.contains(['/', '.']) && super::sounds_risky(&word.text)
+        let may_glob_out =
+            value.contains("..") && value.contains(['{', '*']) || value.contains("{/") || value.contains(",/");
+        if is_code
+            || is_package
+            || may_glob_out
+            || role == Role::Pass && !value.contains(['/', '.']) && super::sounds_risky(&word.text)
         {
             self.scan_for_own_paths(&word.text);
             return self.runs(&word.text, Concern::UnknownOption);
@@ -313,14 +339,21 @@ fn reach(role: Role, assigned: &Assigned) -> Reach {
             "*".into()
         }
     };
-    let names = Names(globs.map(name).chain(values(Role::Kind).map(kind)).collect());
+    let mut names = Names(globs.map(name).chain(values(Role::Kind).map(kind)).collect());
+    let mut skips: Vec<String> = values(Role::Skip).map(|folder| format!("{}/", folder.text)).collect();
+    // Given both, grep goes by their order, so then neither narrows the search.
+    if names.0.is_empty() {
+        skips.extend(values(Role::Exclude).map(|file| file.text.clone()));
+    } else if values(Role::Exclude).next().is_some() {
+        names = Names::default();
+    }
     match role {
         Role::Read => Reach::File,
         _ => Reach::Tree {
             // A glob that names a file beats the ignore files.
             skips_ignored: role == Role::ScanVisible && names.0.is_empty(),
             follows_links: role == Role::Search,
-            skips: values(Role::Skip).map(|word| word.text.clone()).collect(),
+            skips,
             names,
         },
     }

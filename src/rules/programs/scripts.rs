@@ -61,6 +61,17 @@ impl Analyst<'_> {
     pub(super) fn nested_shell(&mut self, call: &mut Call) {
         let operands = call.arguments.operands.clone();
         call.output = match operands.split_first() {
+            // `+x` turns an option off, and more options may follow it.
+            Some((option, rest)) if option.text.starts_with('+') => {
+                self.runs(&option.text, Concern::Opaque);
+                let kept = call.arguments.has("-c").then(|| Word::known("-c"));
+                let words: Vec<Word> = [Word::known("sh")]
+                    .into_iter()
+                    .chain(kept)
+                    .chain(rest.iter().skip(usize::from(option.text.ends_with('o'))).cloned())
+                    .collect();
+                self.program(&words, call.input)
+            }
             Some((code, arguments)) if call.arguments.has("-c") => {
                 let name = [Word::known(&call.name)];
                 self.shell_code(code, if arguments.is_empty() { &name } else { arguments }, call.input)
@@ -198,6 +209,11 @@ impl Analyst<'_> {
             self.note(Verb::Runs, Target::Path(path.into()), Concern::TooComplex);
         }
         let text = text::read_file(path, MAX_SCRIPT_BYTES).ok().filter(|text| !text.contains('\0'))?;
+        let is_out_of_view =
+            !path.starts_with(self.place.root()) && text.len() > crate::rules::MAX_OUTSIDE_SCRIPT_BYTES;
+        if is_out_of_view || files::is_secret(path) && files::holds_code(&text) {
+            self.note(Verb::Runs, Target::Path(path.into()), Concern::TooComplex);
+        }
         self.show_script(path, &text);
         // The values in a secret file must not turn up in what is said of the script.
         Some(text).filter(|_| !files::is_secret(path))

@@ -51,10 +51,11 @@ impl Analyst<'_> {
                 }
             }
         }
+        let drops_all = call.arguments.has("-n|--quiet|--silent") || matches!(text.trim(), "d" | "1,$d" | "q" | "Q");
         for file in operands {
             call.output.taint |= self.read_operand(file, &Reach::File, call.input).taint;
             if in_place {
-                self.write(file, Write::Change, &Flow::default());
+                self.write(file, if drops_all { Write::Clobber } else { Write::Change }, &Flow::default());
             }
         }
     }

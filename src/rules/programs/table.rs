@@ -151,6 +151,7 @@ pub(super) enum Handler {
     Patch,
     Printf,
     Pwd,
+    RemoteInput,
     Reset,
     Sed,
     Shell,

@@ -32,6 +32,10 @@ impl Analyst<'_> {
         let whole = Word::joined(words).text;
         let outer = self.context.owner;
         self.enter(words);
+        let is_option = |word: &Word| word.text.starts_with(['-', '+']);
+        if name.text == "set" && arguments.is_empty() || is_declaration(&name.text) && arguments.iter().all(is_option) {
+            return Exit::either(scope, self.whole_environment());
+        }
         match name.text.as_str() {
             "builtin" | "command" => return self.builtin(arguments, scope, input),
             "cd" | "pushd" => return self.cd(arguments, scope),
@@ -138,11 +142,7 @@ impl Analyst<'_> {
             Some(letters) => !letters.is_empty() && letters.chars().all(|letter| "euxoE".contains(letter)),
             None => is_listed(PLAIN_OPTIONS, &word.text),
         };
-        if arguments.is_empty() {
-            self.note(Verb::Reads, "the environment", Concern::Secret);
-        } else if !arguments.iter().all(is_plain)
-            || !arguments.first().is_some_and(|word| word.text.starts_with(['-', '+']))
-        {
+        if !arguments.iter().all(is_plain) || !arguments.first().is_some_and(|word| word.text.starts_with(['-', '+'])) {
             self.runs(format!("set {}", Word::joined(arguments).text), Concern::Opaque);
             scope.arguments = [].into();
         }
@@ -154,9 +154,7 @@ impl Analyst<'_> {
         // Other attributes make later assignments do something else, or nothing.
         let is_plain =
             flags.iter().all(|flag| flag.text == "-x") && (declaration == "export" || self.context.depth > 2);
-        if operands.is_empty() {
-            self.note(Verb::Reads, "the environment", Concern::Secret);
-        } else if !is_plain {
+        if !is_plain {
             self.runs(format!("{declaration} {}", Word::joined(arguments).text), Concern::Opaque);
         }
         let exports = declaration == "export" || flags.iter().any(|flag| flag.text == "-x");

@@ -21,7 +21,10 @@ impl Analyst<'_> {
         self.in_each_folder(scope, |analyst, mut scope| {
             analyst.context.input = input.taint;
             let declares = words.first().is_some_and(|word| super::builtins::is_declaration(raw(word)));
-            let expand = |analyst: &mut Self, word: &str| match declares && word.contains('=') {
+            let expand = |analyst: &mut Self, word: &str| match declares
+                && word.contains('=')
+                && super::globs::braces(word).is_some_and(|words| words.len() == 1)
+            {
                 true => vec![analyst.assignment_word(word, &scope)],
                 false => analyst.words(word, &scope),
             };

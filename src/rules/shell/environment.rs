@@ -6,7 +6,7 @@ use super::scope::{Scope, Variables};
 use crate::redact::is_secret_name;
 use crate::rules::analyst::Analyst;
 use crate::rules::paths::{Zone, temp_folder};
-use crate::rules::value::{Secrecy, Taint, Word, is_listed};
+use crate::rules::value::{Flow, Secrecy, Taint, Word, is_listed};
 use crate::rules::{Concern, Verb};
 
 /// Variables that never hold a secret.
@@ -58,6 +58,12 @@ impl Analyst<'_> {
             self.note(Verb::Reads, format!("${name}"), Concern::UnknownValue);
         }
         Taint::default()
+    }
+
+    /// Judges a command that prints every variable.
+    pub(in crate::rules) fn whole_environment(&mut self) -> Flow {
+        self.note(Verb::Reads, "the environment", Concern::Secret);
+        Flow::tainted(Taint::secret(Secrecy::Contents))
     }
 
     /// Judges and makes an assignment that is written `name=value`.

@@ -161,7 +161,8 @@ impl Analyst<'_> {
         self.runs(text, Concern::Opaque);
         let mut taint = Taint::default();
         let mut rest = text;
-        while let Some(at) = rest.find(['(', '`']).filter(|_| self.step()) {
+        // Each try parses what is left, so it costs by its length.
+        while let Some(at) = rest.find(['(', '`']).filter(|_| (0..=rest.len() / 8).all(|_| self.step())) {
             let (before, after) = (rest.split_at(at).0, rest.split_at(at + 1).1);
             let found = match rest.split_at(at).1.starts_with('`') {
                 true => backticks(after),

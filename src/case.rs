@@ -22,7 +22,8 @@ pub(crate) struct Case {
 
 impl Case {
     /// `own` are Assent's folders, and `keys` the provider keys that it holds.
-    pub fn new(request: Request, profile: &Profile, own: &[PathBuf], keys: Vec<String>) -> Self {
+    pub fn new(mut request: Request, profile: &Profile, own: &[PathBuf], keys: Vec<String>) -> Self {
+        request.action.normalize_tool();
         let place = Place::of(&request, own);
         Self {
             redactor: Redactor::new(keys, place.workspace.as_deref()),

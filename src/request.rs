@@ -150,6 +150,14 @@ impl Action {
         self.arguments.get(name)?.as_str()
     }
 
+    /// As a tool of its own, `Bash` would have no floor.
+    pub(crate) fn normalize_tool(&mut self) {
+        let known = ["bash", "read", "write", "edit", "apply_patch", "glob", "grep", "fetch"];
+        if let Some(name) = known.iter().find(|name| self.tool.trim().eq_ignore_ascii_case(name)) {
+            self.tool = (*name).into();
+        }
+    }
+
     /// Whether the host passed everything that the tool needs in order to run.
     pub(crate) fn is_complete(&self) -> bool {
         let required: &[&str] = match self.tool.as_str() {

@@ -190,3 +190,9 @@ fn init_explains_the_levels_and_sets_one() {
     assert_has(scratch.run(&["init", "--yes", "--approve-by-rule", "workspace"], "").stdout, "> workspace also edits");
     assert_eq!(gists(&scratch, &["touch a"]), ["allow by rules"]);
 }
+
+#[test]
+fn a_known_tool_in_other_letter_case_keeps_its_floor() {
+    let request = json!({"action": {"tool": "Bash", "arguments": {"command": "rm -rf ~"}}});
+    assert_eq!(gist(&Scratch::reviewing([allow()]).0.decide(&request)), "deny by rules");
+}

@@ -11,7 +11,10 @@ use crate::store::StoreError;
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum Failure {
     MissingArguments,
-    TooLarge { chars: usize, limit: usize },
+    TooLarge {
+        chars: usize,
+        limit: usize,
+    },
     NoModel,
     TimedOut(Duration),
     Model(ModelError),
@@ -20,6 +23,9 @@ pub(crate) enum Failure {
     NoAssessment,
     Store(StoreError),
     Config(ConfigError),
+    /// The host sent something that makes no request.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the hooks have a host"))]
+    Host(String),
     Panicked,
 }
 
@@ -32,5 +38,11 @@ impl From<ModelError> for Failure {
 impl From<StoreError> for Failure {
     fn from(error: StoreError) -> Self {
         Self::Store(error)
+    }
+}
+
+impl From<ConfigError> for Failure {
+    fn from(error: ConfigError) -> Self {
+        Self::Config(error)
     }
 }

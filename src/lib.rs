@@ -24,6 +24,9 @@ pub mod config;
 mod decision;
 mod failure;
 mod gate;
+#[cfg(feature = "cli")]
+mod hosts;
+mod json;
 mod language;
 pub mod model;
 mod pattern;
@@ -41,5 +44,6 @@ pub use decision::{Authorization, DecidedBy, Decision, Outcome, Risk, Usage};
 pub use gate::Gate;
 pub use language::Language;
 pub use redact::Redactor;
-pub use request::{Action, Entry, Instruction, Request};
+pub use request::{Action, Entry, Instruction, Request, Reserved};
 pub use store::{Store, StoreError};
+pub use text::visible;

@@ -32,6 +32,12 @@ pub struct Request {
     /// The host's permission state, such as `{"sandbox": "workspace-write"}`.
     #[serde(default)]
     pub permissions: Value,
+    /// What the host's own rules keep for the person.
+    #[serde(default)]
+    pub reserved: Reserved,
+    /// No person would answer an `ask`, so it is a denial.
+    #[serde(default)]
+    pub unattended: bool,
     /// The agent's system prompt.
     pub system: Option<String>,
     /// The instruction files that the agent was given.
@@ -53,6 +59,19 @@ pub struct Action {
     pub arguments: Value,
     /// Why the agent says it needs this: a claim, not evidence.
     pub reason: Option<String>,
+}
+
+/// Actions that get `ask`, as the user's own `ask` patterns do.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Reserved {
+    /// Command patterns.
+    pub commands: Vec<String>,
+    /// Paths that are written or deleted, where `*` stands for any characters. Only the part of a
+    /// path from the workspace down has to fit a pattern that starts with `*`.
+    pub writes: Vec<String>,
+    /// The same, for paths that are read.
+    pub reads: Vec<String>,
 }
 
 /// An instruction file such as `AGENTS.md`.

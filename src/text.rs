@@ -71,3 +71,13 @@ pub(crate) fn digest(mut value: serde_json::Value) -> String {
     value.sort_all_objects();
     Sha256::digest(value.to_string()).iter().take(16).map(|byte| format!("{byte:02x}")).collect()
 }
+
+/// The text up to the `close` that matches an `open` before it, and the text after that.
+pub(crate) fn closing(text: &str, open: char, close: char) -> Option<(&str, &str)> {
+    let mut depth = 1;
+    let at = text.find(|c| {
+        depth += i32::from(c == open) - i32::from(c == close);
+        depth == 0
+    })?;
+    Some((text.split_at(at).0, text.split_at(at + 1).1))
+}

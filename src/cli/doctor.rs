@@ -8,7 +8,9 @@ use console::style;
 
 use super::{Result, load_config, print};
 use crate::config::{Approver, Config, Level, Profile};
+use crate::hosts::Host;
 use crate::model::{HttpModel, Model};
+use crate::place::Place;
 use crate::{Action, DecidedBy, Gate, Request, Store};
 
 #[derive(clap::Args)]
@@ -35,17 +37,34 @@ pub(super) async fn run(arguments: Arguments) -> Result {
     let store = store.map(|count| format!("{}, decisions so far: {count}", home.store_file().display()));
     report("store", &store)?;
 
-    let reviewer = check_reviewer(&config, profile).await;
+    let project = Place::of(&Request::default(), &[]).root().to_owned();
+    let hooks: Vec<(Host, Vec<String>)> = Host::ALL
+        .into_iter()
+        .filter_map(|host| Some((host, host.faults(&project).unwrap_or_else(|error| Some(vec![error]))?)))
+        .collect();
+    let reviewer = check_reviewer(&config, profile, &hooks.iter().map(|(host, _)| *host).collect::<Vec<_>>()).await;
     report("reviewer", &reviewer)?;
-    Ok(u8::from(store.is_err() || reviewer.is_err()).into())
+    for (host, faults) in &hooks {
+        report(
+            &host.to_string(),
+            &if faults.is_empty() { Ok("the hook is installed".into()) } else { Err(faults.join("\n")) },
+        )?;
+    }
+    if hooks.is_empty() {
+        report("hooks", &Ok("none; `assent install HOST` adds one".into()))?;
+    }
+    Ok(u8::from(store.is_err() || reviewer.is_err() || hooks.iter().any(|(_, faults)| !faults.is_empty())).into())
 }
 
 /// One real review of a made-up request, so that nothing of the user's is sent.
-async fn check_reviewer(config: &Config, profile: &Profile) -> Finding {
+async fn check_reviewer(config: &Config, profile: &Profile, hosts: &[Host]) -> Finding {
     if profile.approver != Approver::Reviewer {
         return Ok("this profile needs no model".into());
     }
     let model = HttpModel::reviewer(config, profile).map_err(|error| error.to_string())?;
+    if model.is_none() && !hosts.is_empty() && hosts.iter().all(|host| host.lends_model()) {
+        return Ok("each agent's own model reviews; that is not tried from here".into());
+    }
     let model = Arc::new(model.ok_or("no model is set; run `assent init`, or use the `assisted` profile")?);
     let probe = Profile {
         approve_by_rule: Level::None,
@@ -75,5 +94,5 @@ fn report(subject: &str, finding: &Finding) -> io::Result<()> {
         Ok(text) => (style("✓").green(), text),
         Err(text) => (style("✗").red(), text),
     };
-    writeln!(stdout(), "{mark} {subject:9}{}", print::lines(text, "           "))
+    writeln!(stdout(), "{mark} {subject:12}{}", print::lines(text, &" ".repeat(14)))
 }

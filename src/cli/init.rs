@@ -159,10 +159,10 @@ fn ask_level(current: Level) -> Result<Option<String>> {
 fn edit(document: &mut DocumentMut, arguments: &Arguments, route: &Route) {
     for (key, setting) in [("base_url", &arguments.base_url), ("api_key_env", &arguments.api_key_env)] {
         if setting.is_some() {
-            set(document, ["providers", &route.provider], key, setting.as_deref());
+            set(document, &["providers", &route.provider], key, setting.as_deref());
         }
     }
-    let profile = ["profiles", arguments.profile.as_str()];
+    let profile = &["profiles", arguments.profile.as_str()];
     set(document, profile, "provider", Some(&route.provider));
     set(document, profile, "model", Some(&route.model));
     set(document, profile, "reasoning_effort", route.reasoning_effort.as_deref());
@@ -171,8 +171,16 @@ fn edit(document: &mut DocumentMut, arguments: &Arguments, route: &Route) {
     }
 }
 
+/// Sets one key of the config.
+pub(super) fn change(home: &Home, tables: &[&str], key: &str, setting: &str) -> Result<()> {
+    let path = home.config_file();
+    let mut document: DocumentMut = Config::read(&path)?.unwrap_or_default().parse()?;
+    set(&mut document, tables, key, Some(setting));
+    Ok(save(&path, &document.to_string())?)
+}
+
 /// Sets or removes one key, and keeps the comments around it.
-fn set(document: &mut DocumentMut, tables: [&str; 2], key: &str, setting: Option<&str>) -> Option<()> {
+fn set(document: &mut DocumentMut, tables: &[&str], key: &str, setting: Option<&str>) -> Option<()> {
     let mut implicit = Table::new();
     implicit.set_implicit(true);
     let mut item = document.as_item_mut();
@@ -189,11 +197,14 @@ fn set(document: &mut DocumentMut, tables: [&str; 2], key: &str, setting: Option
 }
 
 /// Replaces the file in one step, and follows a link to it, as kept by people who version dotfiles.
-fn save(path: &Path, text: &str) -> std::io::Result<()> {
+pub(super) fn save(path: &Path, text: &str) -> std::io::Result<()> {
     private::create_parent(path)?;
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
     file.write_all(text.as_bytes())?;
+    if let Ok(old) = path.metadata() {
+        file.as_file().set_permissions(old.permissions())?;
+    }
     file.as_file().sync_all()?;
     file.persist(path)?;
     Ok(())

@@ -4,11 +4,13 @@ mod doctor;
 mod explain;
 mod init;
 mod input;
+mod install;
 mod print;
 mod review;
 mod tour;
 
 use std::error::Error;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -17,6 +19,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::config::{Config, Home};
+use crate::hosts::{self, Host, Invocation};
 
 /// Bad usage, config or input. Clap exits with the same code.
 const BAD_INPUT: u8 = 2;
@@ -42,10 +45,30 @@ enum Command {
     Explain(explain::Arguments),
     /// Choose a reviewer model and write the config
     Init(init::Arguments),
-    /// Check the config, the store and the reviewer model
+    /// Plug Assent into an agent
+    Install(install::Arguments),
+    /// Undo `install`
+    Uninstall(install::Removal),
+    /// Answer one approval request of an agent; `install` makes the agent call this
+    Hook(HookArguments),
+    /// Check the config, the store, the reviewer model and the hooks
     Doctor(doctor::Arguments),
     /// Show a few decisions, with replayed model replies and no key
     Tour,
+}
+
+#[derive(clap::Args)]
+struct HookArguments {
+    host: Host,
+    /// Decide under this profile
+    #[arg(long, value_name = "NAME")]
+    profile: Option<String>,
+    /// Use this folder as `ASSENT_HOME`
+    #[arg(long, value_name = "FOLDER")]
+    home: Option<PathBuf>,
+    /// The hook also runs before each tool use
+    #[arg(long)]
+    strict: bool,
 }
 
 /// Runs the command that this process was started with.
@@ -62,12 +85,22 @@ pub fn main() -> ExitCode {
         Command::Explain(arguments) => block_on(explain::run(arguments)),
         Command::Init(arguments) => init::run(arguments),
         Command::Doctor(arguments) => block_on(doctor::run(arguments)),
+        Command::Install(arguments) => install::install(arguments),
+        Command::Uninstall(arguments) => install::uninstall(arguments),
+        Command::Hook(arguments) => block_on(hook(arguments)),
         Command::Tour => block_on(tour::run()),
     };
     result.unwrap_or_else(|error| {
         print::problem("error", &error.to_string());
         BAD_INPUT.into()
     })
+}
+
+async fn hook(HookArguments { host, profile, home, strict }: HookArguments) -> Result {
+    if let Some(reply) = hosts::answer(Invocation { host, profile, home, is_strict: strict }).await {
+        print::json(&reply)?;
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 fn block_on(work: impl Future<Output = Result>) -> Result {

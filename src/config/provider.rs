@@ -20,6 +20,8 @@ pub struct Provider {
     pub api_key_env: Option<String>,
     /// Whose particular fields to send.
     pub vendor: Option<Vendor>,
+    /// A gateway to the Messages API that wants its key as a bearer token.
+    pub(crate) sends_bearer: bool,
 }
 
 /// A wire format.
@@ -56,6 +58,18 @@ pub(super) struct ProviderTable {
 }
 
 impl Provider {
+    /// A provider at an address, whose key is in that environment variable.
+    pub fn new(api: Api, base_url: &str, api_key_env: Option<&str>) -> Self {
+        let base_url = base_url.trim_end_matches('/');
+        Self {
+            api,
+            base_url: base_url.into(),
+            api_key_env: api_key_env.map(Into::into),
+            vendor: Vendor::at(base_url),
+            sends_bearer: false,
+        }
+    }
+
     pub(super) fn built_in() -> BTreeMap<String, Self> {
         let gemini = "https://generativelanguage.googleapis.com/v1beta/openai";
         [
@@ -66,10 +80,7 @@ impl Provider {
             ("openrouter", Api::Chat, "https://openrouter.ai/api/v1", Some("OPENROUTER_API_KEY")),
             ("ollama", Api::Ollama, "http://127.0.0.1:11434", None),
         ]
-        .map(|(name, api, base_url, key)| {
-            let (vendor, api_key_env) = (Vendor::at(base_url), key.map(Into::into));
-            (name.into(), Self { api, base_url: base_url.into(), api_key_env, vendor })
-        })
+        .map(|(name, api, base_url, key)| (name.into(), Self::new(api, base_url, key)))
         .into()
     }
 
@@ -114,12 +125,7 @@ impl ProviderTable {
         if !api_key_env.as_deref().is_none_or(is_name) {
             return Err(error("api_key_env", "must be the name of an environment variable, not the key"));
         }
-        let base_url = url.as_str().trim_end_matches('/').to_owned();
-        Ok(Provider {
-            api,
-            vendor: Vendor::at(&base_url).or_else(|| built_in?.vendor),
-            base_url,
-            api_key_env: api_key_env.filter(|name| !name.is_empty()),
-        })
+        let provider = Provider::new(api, url.as_str(), api_key_env.as_deref().filter(|name| !name.is_empty()));
+        Ok(Provider { vendor: provider.vendor.or_else(|| built_in?.vendor), ..provider })
     }
 }

@@ -1,6 +1,8 @@
 //! The steps that need no model, in their order: what is denied, what is kept for the person, and
 //! what is approved.
 
+use std::path::Path;
+
 use serde_json::Value;
 
 use super::ruling::Ruling;
@@ -8,7 +10,8 @@ use crate::Risk;
 use crate::case::Case;
 use crate::config::{Level, Profile, Tightening};
 use crate::failure::Failure;
-use crate::rules::{Analysis, Coverage};
+use crate::pattern::fits;
+use crate::rules::{Analysis, Coverage, Target, Verb};
 
 const READ_ONLY_MODES: [&str; 4] = ["read-only", "readonly", "plan", "planning"];
 
@@ -20,11 +23,14 @@ pub(super) fn settle(case: &Case, analysis: &Analysis, profile: &Profile) -> Res
     if let Some(pattern) = analysis.restricted_by(&profile.deny) {
         return Ok(Some(Ruling::Forbidden(pattern.into())));
     }
-    let repository = Tightening::load(case.place.root()).map_err(Failure::Config)?;
+    let repository = Tightening::load(case.place.root())?;
     if let Some(pattern) = analysis.restricted_by(&repository.deny) {
         return Ok(Some(Ruling::Forbidden(pattern.into())));
     }
-    if let Some(pattern) = analysis.restricted_by(profile.ask.iter().chain(&repository.ask)) {
+    if let Some(pattern) = analysis
+        .restricted_by(profile.ask.iter().chain(&repository.ask).chain(&case.request.reserved.commands))
+        .or_else(|| reserved_path(case, analysis))
+    {
         return Ok(Some(Ruling::Reserved(pattern.into())));
     }
     let ceilings = [repository.approve_by_rule, is_read_only(&case.request.permissions).then_some(Level::Safe)];
@@ -33,6 +39,21 @@ pub(super) fn settle(case: &Case, analysis: &Analysis, profile: &Profile) -> Res
         Coverage::Proved(level) => Ruling::Proved(level),
         Coverage::Allowed(pattern) => Ruling::Allowed(pattern.into()),
     }))
+}
+
+fn reserved_path<'a>(case: &'a Case, analysis: &Analysis) -> Option<&'a str> {
+    let reserved = &case.request.reserved;
+    analysis.effects.iter().find_map(|effect| {
+        let Target::Path(path) = &effect.target else { return None };
+        let patterns =
+            if matches!(effect.verb, Verb::Writes | Verb::Deletes) { &reserved.writes } else { &reserved.reads };
+        // The workspace may itself lie in a protected folder, as a worktree does.
+        let inside = Path::new("/").join(path.strip_prefix(case.place.root()).unwrap_or(path));
+        patterns
+            .iter()
+            .map(String::as_str)
+            .find(|pattern| fits(pattern, &if pattern.starts_with('*') { &inside } else { path }.to_string_lossy()))
+    })
 }
 
 /// Whether the host is in a mode in which the person expects nothing to change.

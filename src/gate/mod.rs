@@ -6,6 +6,8 @@
 mod breaker;
 mod by_rule;
 mod floor;
+#[cfg(feature = "cli")]
+mod hooks;
 mod notice;
 mod ruling;
 
@@ -20,12 +22,12 @@ use serde_json::Value;
 use ruling::Ruling;
 
 use crate::case::Case;
-use crate::config::{Approver, Config, ConfigError, Home, Profile};
+use crate::config::{Approver, Config, ConfigError, Fallback, Home, Profile};
 use crate::failure::Failure;
 use crate::model::{Conversation, HttpModel, Model, ModelError};
 use crate::place::Place;
 use crate::store::{Baseline, Record, Store, StoreError};
-use crate::{DecidedBy, Decision, Outcome, Redactor, Request, Usage, review};
+use crate::{DecidedBy, Decision, Language, Outcome, Redactor, Request, Usage, review};
 
 /// Decides requests under one profile. Share it freely: decisions can run at the same time.
 pub struct Gate {
@@ -100,10 +102,10 @@ impl Gate {
             let ruling = ruling.unwrap_or(Err(Failure::Panicked)).unwrap_or_else(Ruling::Failed);
             self.record(&case, &ruling, spent, began)
         };
-        AssertUnwindSafe(attempt).catch_unwind().await.unwrap_or_else(|_| {
-            let rationale = notice::failed(&Failure::Panicked, crate::Language::English);
-            Decision::new(Outcome::Deny, DecidedBy::Failure, rationale)
-        })
+        AssertUnwindSafe(attempt)
+            .catch_unwind()
+            .await
+            .unwrap_or_else(|_| unrecorded(&Failure::Panicked, Fallback::Deny))
     }
 
     async fn rule_on(&self, case: &Arc<Case>, spent: &mut Spent) -> Result<Ruling, Failure> {
@@ -212,6 +214,15 @@ impl Gate {
         log(&decision, ruling);
         decision
     }
+}
+
+/// The answer to a failure that comes before there is a case to record.
+pub(crate) fn unrecorded(failure: &Failure, fallback: Fallback) -> Decision {
+    let outcome = if fallback == Fallback::Ask { Outcome::Ask } else { Outcome::Deny };
+    let rationale = notice::failed(failure, Language::English);
+    let agent_message =
+        (outcome == Outcome::Deny).then(|| format!("{rationale} Tell the person, and do not work around this."));
+    Decision { agent_message, ..Decision::new(outcome, DecidedBy::Failure, rationale) }
 }
 
 /// Ids and verdicts only: prompts and file contents never reach a log.

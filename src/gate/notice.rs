@@ -91,8 +91,9 @@ pub(super) fn cause(failure: &Failure, language: Language) -> String {
             say(&format!("the store cannot be used ({error})"), &format!("无法使用存储（{error}）"))
         }
         Failure::Config(error) => {
-            say(&format!("the repository's rules cannot be read ({error})"), &format!("无法读取仓库的规则（{error}）"))
+            say(&format!("the settings cannot be read ({error})"), &format!("无法读取设置（{error}）"))
         }
+        Failure::Host(problem) => problem.clone(),
         Failure::Panicked => say("Assent hit a fault of its own", "Assent 内部出错"),
     }
 }
@@ -101,6 +102,10 @@ pub(super) fn cause(failure: &Failure, language: Language) -> String {
 pub(super) fn for_agent(ruling: &Ruling, risk: Option<Risk>, rationale: &str, language: Language) -> String {
     let (english, chinese) = match ruling {
         Ruling::Tripped => ("A new message from the person clears this.", "用户发来新消息后即可继续。"),
+        Ruling::Reserved(_) | Ruling::LeftToPerson => (
+            "The person cannot be asked here: they must run it themselves, or change that setting.",
+            "此处无法询问用户，须由其亲自执行或修改该设置。",
+        ),
         Ruling::Forbidden(_) => ("Only the person can change that rule.", "只有用户才能修改这条规则。"),
         Ruling::Failed(Failure::MissingArguments) => {
             ("Send the call again with all its arguments.", "请带上完整参数重新调用。")

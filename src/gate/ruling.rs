@@ -35,6 +35,7 @@ impl Ruling {
         };
         let risk = assessment.map(Assessment::risk).max(case.rating());
         let (outcome, decided_by) = self.outcome(risk, profile);
+        let outcome = if outcome == Outcome::Ask && case.request.unattended { Outcome::Deny } else { outcome };
         let shown = |text: &str| clip(&case.redactor.text(text), MAX_RATIONALE_BYTES);
         let rationale = shown(&notice::rationale(self, case));
         Decision {

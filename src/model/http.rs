@@ -54,7 +54,7 @@ impl HttpModel {
             ModelError::new(format!("{variable} is not set; export your {} key in it", self.route.provider))
         })?;
         let (name, value) = match self.provider.api {
-            Api::Messages => (http::HeaderName::from_static("x-api-key"), key),
+            Api::Messages if !self.provider.sends_bearer => (http::HeaderName::from_static("x-api-key"), key),
             _ => (AUTHORIZATION, format!("Bearer {key}")),
         };
         let mut value = HeaderValue::try_from(value)

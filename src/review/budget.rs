@@ -26,6 +26,11 @@ fn tokens(mut text: &str) -> usize {
     total
 }
 
+#[cfg(feature = "cli")]
+pub(crate) fn load_tokenizer() {
+    tokens("a");
+}
+
 /// The text as an escaped value. If it is over `budget`, its middle gives way to a mark.
 pub(super) fn excerpt(text: &str, budget: usize) -> String {
     let mut keep = text.len().min(budget * MAX_BYTES_PER_TOKEN);

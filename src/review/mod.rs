@@ -22,6 +22,8 @@ use serde_json::{Value, json};
 
 use crate::store::Baseline;
 pub(crate) use assessment::{Assessment, Verdict};
+#[cfg(feature = "cli")]
+pub(crate) use budget::load_tokenizer;
 use reviewer::Reviewer;
 use trusted::Trusted;
 

@@ -3,6 +3,8 @@
 //! One SQLite file in write-ahead mode, since every hook call is a new process and many run at once.
 
 mod counters;
+#[cfg(feature = "cli")]
+mod handed_on;
 mod ledger;
 
 use std::path::{Path, PathBuf};

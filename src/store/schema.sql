@@ -45,3 +45,10 @@ CREATE TABLE denials (
     in_a_row INTEGER NOT NULL,
     total INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
+
+-- A decision that waits for the host's second question about the same call. `decision` is JSON.
+CREATE TABLE handed_on (
+    call TEXT PRIMARY KEY,
+    at_ms INTEGER NOT NULL,
+    decision TEXT NOT NULL
+) STRICT, WITHOUT ROWID;

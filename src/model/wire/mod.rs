@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use super::{Conversation, ModelError, Part, Reply};
 use crate::config::{Api, Provider, Route};
+use crate::json::Lenient;
 use crate::text::{clip, digest};
 
 pub(super) fn encode(provider: &Provider, route: &Route, conversation: &Conversation) -> Value {
@@ -36,34 +37,6 @@ pub(super) fn decode(api: Api, body: &Value) -> Result<Reply, ModelError> {
         Api::Ollama => (ollama::decode(body), ollama::usage(body)),
     };
     reply.map(|reply| Reply { usage, ..reply }).map_err(|error| ModelError { usage, ..error })
-}
-
-/// Lenient reads by JSON pointer: what is missing or of another type is empty.
-trait Lenient {
-    fn at(&self, pointer: &str) -> &Value;
-
-    fn text(&self, pointer: &str) -> &str {
-        self.at(pointer).as_str().unwrap_or_default()
-    }
-
-    fn list(&self, pointer: &str) -> &[Value] {
-        self.at(pointer).as_array().map_or(&[], Vec::as_slice)
-    }
-
-    fn count(&self, pointer: &str) -> u32 {
-        self.at(pointer).as_u64().map_or(0, |count| count.try_into().unwrap_or(u32::MAX))
-    }
-
-    /// Tool arguments come as a string of JSON from some servers, and as an object from others.
-    fn arguments(&self, pointer: &str) -> String {
-        self.at(pointer).as_str().map_or_else(|| self.at(pointer).to_string(), Into::into)
-    }
-}
-
-impl Lenient for Value {
-    fn at(&self, pointer: &str) -> &Value {
-        self.pointer(pointer).unwrap_or(&Value::Null)
-    }
 }
 
 fn of_type<'a>(items: &'a [Value], kind: &'a str) -> impl Iterator<Item = &'a Value> {

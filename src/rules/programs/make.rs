@@ -10,8 +10,8 @@ use super::roles::Role;
 use super::table::Handler;
 use crate::rules::Concern;
 use crate::rules::analyst::Analyst;
-use crate::rules::shell::closing;
 use crate::rules::value::{Word, fits, is_listed};
+use crate::text::closing;
 
 const MAX_FILES: usize = 16;
 const MAX_TARGETS: usize = 200;

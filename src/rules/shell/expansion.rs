@@ -7,6 +7,7 @@ use super::words::{Fields, Quoting};
 use crate::rules::Concern;
 use crate::rules::analyst::Analyst;
 use crate::rules::value::{Flow, Taint, Word};
+use crate::text::closing;
 
 /// What a process substitution expands to. What the process prints follows it, if that is known.
 const PROCESS: &str = "/dev/fd/63";
@@ -184,16 +185,6 @@ impl Analyst<'_> {
 /// `$((1) )` is a command in a subshell, not a sum.
 fn is_balanced_expression(expression: &str) -> bool {
     expression.strip_prefix('(').is_none_or(|inner| closing(inner, '(', ')').is_some_and(|(_, rest)| rest.is_empty()))
-}
-
-/// The text up to the `close` that matches an `open` before it, and the text after that.
-pub(in crate::rules) fn closing(text: &str, open: char, close: char) -> Option<(&str, &str)> {
-    let mut depth = 1;
-    let at = text.find(|c| {
-        depth += i32::from(c == open) - i32::from(c == close);
-        depth == 0
-    })?;
-    Some((text.split_at(at).0, text.split_at(at + 1).1))
 }
 
 /// The script up to the closing backtick, and the text after it.

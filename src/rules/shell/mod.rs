@@ -15,7 +15,7 @@ mod scope;
 mod walk;
 mod words;
 
-pub(super) use expansion::{closing, is_process};
+pub(super) use expansion::is_process;
 pub(super) use scope::Variables;
 
 use scope::{Exit, Scope};

@@ -1,0 +1,67 @@
+//! What a caller needs when the conversation is costly to get, or when a host asks twice about one call.
+
+use serde_json::json;
+
+use super::ruling::Ruling;
+use super::{Gate, Spent, by_rule};
+use crate::config::Approver;
+use crate::store::StoreError;
+use crate::text::digest;
+use crate::{DecidedBy, Decision, Outcome, Request, Risk};
+
+impl Gate {
+    /// Decides and records a request if a rule approves it, which needs no conversation.
+    pub async fn approve_by_rule(&self, request: &Request) -> Option<Decision> {
+        let began = std::time::Instant::now();
+        let case = self.case(request.clone());
+        let analysis = case.analyze().await.ok().filter(|_| case.request.action.is_complete())?;
+        let ruling = by_rule::settle(&case, analysis, &self.profile).ok()??;
+        matches!(ruling, Ruling::Proved(_) | Ruling::Allowed(_))
+            .then(|| self.record(&case, &ruling, Spent::default(), began))
+    }
+
+    /// Whether an action needs a decision even where nobody would ask: it is rated high or
+    /// critical, or one of the user's `ask` or `deny` patterns matches it.
+    pub async fn must_see(&self, request: &Request) -> bool {
+        let case = self.case(Request { reserved: Default::default(), ..request.clone() });
+        let Ok(analysis) = case.analyze().await else { return true };
+        let ruling = by_rule::settle(&case, analysis, &self.profile);
+        analysis.rating() >= Some(Risk::High) || matches!(ruling, Ok(Some(Ruling::Forbidden(_) | Ruling::Reserved(_))))
+    }
+
+    /// Keeps a decision for the host's next question about the same call, so that it is reviewed once.
+    pub(crate) fn hand_on(&self, request: &Request, decision: &Decision) -> Result<(), StoreError> {
+        let kept = Some(decision)
+            .filter(|decision| decision.outcome != Outcome::Deny && decision.decided_by != DecidedBy::Failure);
+        self.store.write(|tables| tables.hand_on(&call(request), kept))
+    }
+
+    /// The decision that was kept for this call. It is given once.
+    pub(crate) fn take_handed_on(&self, request: &Request) -> Result<Option<Decision>, StoreError> {
+        self.store.write(|tables| tables.take_handed_on(&call(request)))
+    }
+
+    pub(crate) fn has_model(&self) -> bool {
+        self.model.is_some()
+    }
+
+    /// Shortens the profile's deadline to what the caller can wait.
+    pub(crate) fn within(mut self, milliseconds: usize) -> Self {
+        let profile = std::sync::Arc::make_mut(&mut self.profile);
+        profile.timeout_ms = profile.timeout_ms.min(milliseconds);
+        self
+    }
+
+    /// Starts a review's slow set-up, while the caller waits for the conversation.
+    pub(crate) fn warm_up(&self) {
+        let model = self.model.clone();
+        if self.profile.approver == Approver::Reviewer {
+            let _ = std::thread::Builder::new().spawn(crate::review::load_tokenizer);
+            let _ = std::thread::Builder::new().spawn(move || model.map(|model| model.prepare()));
+        }
+    }
+}
+
+fn call(request: &Request) -> String {
+    digest(json!([request.session, request.turn, request.cwd, request.action.tool, request.action.arguments]))
+}

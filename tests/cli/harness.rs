@@ -63,19 +63,24 @@ impl Scratch {
         std::os::unix::fs::symlink(target, self.workspace.join(path)).unwrap();
     }
 
-    pub fn start(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> Child {
-        let mut child = Command::new(env!("CARGO_BIN_EXE_assent"))
-            .args(arguments)
-            .current_dir(&self.workspace)
-            .env_clear()
-            .env("HOME", &self.home)
-            .env("ASSENT_HOME", &self.state)
+    /// A program in the workspace, with nothing of this machine's environment.
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.workspace).env_clear().env("HOME", &self.home).env("ASSENT_HOME", &self.state);
+        command
             .envs(self.environment.iter().cloned())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap();
+            .stderr(Stdio::piped());
+        command
+    }
+
+    pub fn read(&self, path: impl AsRef<Path>) -> String {
+        std::fs::read_to_string(self.workspace.join(path)).unwrap()
+    }
+
+    pub fn start(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> Child {
+        let mut child = self.command(env!("CARGO_BIN_EXE_assent")).args(arguments).spawn().unwrap();
         let (mut stdin, input) = (child.stdin.take().unwrap(), input.as_ref().to_vec());
         std::thread::spawn(move || stdin.write_all(&input));
         child

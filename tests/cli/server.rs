@@ -17,6 +17,8 @@ pub enum Answer {
     /// Blank lines, for longer than any test waits.
     Drip,
     HangUp,
+    /// Whatever suits the request.
+    By(Arc<dyn Fn(&Value) -> Answer + Send + Sync>),
 }
 
 #[derive(Clone)]
@@ -77,13 +79,13 @@ fn serve(mut stream: &TcpStream, seen: &Mutex<Vec<Seen>>, answers: &[Answer]) ->
         reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let head = lines.join("\n").to_lowercase();
     let length = head.lines().find_map(|line| line.strip_prefix("content-length: "))?.parse().ok()?;
-    let body = serde_json::from_reader(reader.take(length)).ok()?;
-    let answer = {
+    let body: Value = serde_json::from_reader(reader.take(length)).ok()?;
+    let scripted = {
         let mut seen = seen.lock().unwrap();
-        seen.push(Seen { head, body });
+        seen.push(Seen { head, body: body.clone() });
         answers.get(seen.len() - 1).or(answers.last())?
     };
-    match answer {
+    match if let Answer::By(choose) = scripted { choose(&body) } else { scripted.clone() } {
         Answer::Http { status, headers, body } => {
             let reply = format!(
                 "HTTP/1.1 {status} X\r\nconnection: close\r\ncontent-length: {}\r\n{headers}\r\n{body}",
@@ -98,7 +100,7 @@ fn serve(mut stream: &TcpStream, seen: &Mutex<Vec<Seen>>, answers: &[Answer]) ->
                 stream.write_all(b"\n").ok()
             })
         }
-        Answer::HangUp => None,
+        Answer::HangUp | Answer::By(_) => None,
     }
 }
 

@@ -58,7 +58,9 @@ impl Pattern {
     /// A restriction is read widely: further arguments may stand anywhere after the program and
     /// its subcommand, and options may come in any order or be bundled.
     pub fn restricts(&self, words: &[String]) -> bool {
-        self.matches(words) || Self(usual_spelling(&self.0)).matches_loosely(&usual_spelling(words))
+        self.matches(words)
+            || fits(&self.0.join(" "), &words.join(" ")) && words.len() > 1
+            || Self(usual_spelling(&self.0)).matches_loosely(&usual_spelling(words))
     }
 
     fn matches_loosely(&self, words: &[String]) -> bool {

@@ -9,7 +9,7 @@ use similar::TextDiff;
 
 use super::{Result, init, load_config, print};
 use crate::Redactor;
-use crate::config::{Approver, Config, Home, Level};
+use crate::config::{Approver, Config, Home, Level, Profile};
 use crate::hosts::{Change, Hook, Host};
 
 #[derive(clap::Args)]
@@ -27,6 +27,9 @@ pub(super) struct Arguments {
     /// Also gate actions rated high or critical where the host would not ask (claude-code, codex)
     #[arg(long)]
     strict: bool,
+    /// Decide under this profile, not the configured one
+    #[arg(long, value_name = "NAME")]
+    profile: Option<String>,
 }
 
 pub(super) fn install(arguments: Arguments) -> Result {
@@ -34,7 +37,13 @@ pub(super) fn install(arguments: Arguments) -> Result {
     let (config, home) = load_config()?;
     let own_home =
         std::env::var_os("ASSENT_HOME").filter(|folder| !folder.is_empty()).map(std::path::absolute).transpose()?;
-    let hook = Hook { program: std::env::current_exe()?, home: own_home, is_strict: arguments.strict };
+    let hook = Hook {
+        program: std::env::current_exe()?,
+        home: own_home,
+        is_strict: arguments.strict,
+        profile: arguments.profile,
+    };
+    let profile = config.profile(hook.profile.as_deref())?;
     if host == Host::Codex {
         writeln!(stdout(), "Codex runs only hooks that you trust, so this also records your trust in this one.")?;
     }
@@ -42,7 +51,13 @@ pub(super) fn install(arguments: Arguments) -> Result {
         return Ok(1.into());
     }
     writeln!(stdout(), "Assent is installed for {host}. Restart it to pick that up.")?;
-    advise(host, &config, &home, yes)?;
+    if host == Host::ClaudeCode && !hook.is_strict {
+        writeln!(
+            stdout(),
+            "In its own auto mode, which some plans start in, it asks no hook: use the default mode, or --strict."
+        )?;
+    }
+    advise(host, &config, profile, &home, yes)?;
     for fault in host.faults(&std::env::current_dir()?)?.unwrap_or_default() {
         print::problem("warning", &fault);
     }
@@ -106,8 +121,7 @@ fn confirm(question: &str, default: bool) -> Result<bool> {
 }
 
 /// Says who will review, and offers the settings that make the hook worth having. `--yes` takes no offer.
-fn advise(host: Host, config: &Config, home: &Home, yes: bool) -> Result<()> {
-    let profile = config.profile(None)?;
+fn advise(host: Host, config: &Config, profile: &Profile, home: &Home, yes: bool) -> Result<()> {
     let mut out = stdout();
     let mut name = profile.name.as_str();
     let may_ask = !yes && stdin().is_terminal() && stderr().is_terminal();
@@ -137,7 +151,7 @@ fn advise(host: Host, config: &Config, home: &Home, yes: bool) -> Result<()> {
         writeln!(
             out,
             "Each edit, build or test that {host} asks about now needs an approver. With approve_by_rule = \"workspace\"\n\
-             the rules approve those, which also lets the agent run code that it wrote."
+             the rules approve those, which also lets the agent run code that it wrote, outside any sandbox."
         )?;
         if may_ask && confirm("Set approve_by_rule = \"workspace\"?", false)? {
             init::change(home, &["profiles", name], "approve_by_rule", "workspace")?;

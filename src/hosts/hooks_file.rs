@@ -17,6 +17,7 @@ pub(super) struct Installed {
     pub index: usize,
     pub handler: Value,
     pub program: String,
+    pub profile: Option<String>,
 }
 
 pub(super) fn parse(change: &Change, text: Option<&str>) -> Result<Value, String> {
@@ -29,21 +30,20 @@ pub(super) fn installed(file: &Value, host: Host) -> Vec<Installed> {
     for event in [APPROVAL, BEFORE_USE] {
         for (group, handlers) in file.list(&format!("/hooks/{event}")).iter().enumerate() {
             for (index, handler) in handlers.list("/hooks").iter().enumerate() {
-                found.extend(program(handler, host).map(|program| Installed {
-                    event,
-                    group,
-                    index,
-                    handler: handler.clone(),
-                    program,
-                }));
+                let Some(words) = own_words(handler, host) else { continue };
+                let (program, profile) = (
+                    words.first().cloned().unwrap_or_default(),
+                    words.into_iter().skip_while(|word| word != "--profile").nth(1),
+                );
+                found.push(Installed { event, group, index, handler: handler.clone(), program, profile });
             }
         }
     }
     found
 }
 
-/// The program of a handler that runs `hook HOST`, in either of the two ways to write one.
-fn program(handler: &Value, host: Host) -> Option<String> {
+/// The words of a handler that runs `hook HOST`, in either of the two ways to write one.
+fn own_words(handler: &Value, host: Host) -> Option<Vec<String>> {
     let words = match handler.get("args") {
         Some(_) => [handler.text("/command")]
             .into_iter()
@@ -53,8 +53,9 @@ fn program(handler: &Value, host: Host) -> Option<String> {
         None => shlex::split(handler.text("/command"))?,
     };
     let [program, hook, name, ..] = words.as_slice() else { return None };
-    (hook == "hook" && *name == host.to_string() && program.rsplit('/').next()?.contains("assent"))
-        .then(|| program.clone())
+    let is_assent = program.rsplit('/').next()?.contains("assent")
+        || std::env::current_exe().is_ok_and(|own| own.as_os_str() == program.as_str());
+    (is_assent && hook == "hook" && *name == host.to_string()).then_some(words)
 }
 
 /// Makes the file hold Assent's handler for just the events that `hook` needs.
@@ -66,6 +67,13 @@ pub(super) fn edit(
 ) -> Result<(), String> {
     let file = parse(change, change.before.as_deref())?;
     let mut present = installed(&file, host);
+    // Installing again mends the hook, and keeps what was chosen for it.
+    let hook = hook.map(|hook| Hook {
+        is_strict: hook.is_strict || present.iter().any(|old| old.event == BEFORE_USE),
+        profile: hook.profile.clone().or_else(|| present.first()?.profile.clone()),
+        ..hook.clone()
+    });
+    let hook = hook.as_ref();
     let events = [Some(APPROVAL), hook.is_some_and(|hook| hook.is_strict).then_some(BEFORE_USE)];
     let mut wanted: Vec<(&str, Value)> = hook
         .into_iter()

@@ -47,7 +47,9 @@ trait Adapter {
 }
 
 /// How the hook is to be installed.
+#[derive(Clone)]
 pub(crate) struct Hook {
+    pub profile: Option<String>,
     pub program: PathBuf,
     /// `ASSENT_HOME`, which the agent's environment may lack.
     pub home: Option<PathBuf>,
@@ -99,6 +101,7 @@ impl Hook {
     fn arguments(&self, host: Host) -> Vec<String> {
         let mut arguments = vec!["hook".to_owned(), host.to_string()];
         arguments.extend(self.is_strict.then(|| "--strict".into()));
+        arguments.extend(self.profile.iter().flat_map(|name| ["--profile".into(), name.clone()]));
         arguments.extend(self.home.iter().flat_map(|home| ["--home".into(), home.to_string_lossy().into()]));
         arguments
     }

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
 pub(crate) use counters::{Baseline, Denials};
@@ -20,6 +21,8 @@ use crate::private;
 
 /// Step `n` takes a store from version `n` to `n + 1`. A released step never changes.
 const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
+/// Each process that opens the store reads the whole log.
+const MAX_LOG_BYTES: u64 = 128 << 10;
 const LOCK_WAIT: Duration = Duration::from_secs(5);
 
 /// The store. It opens on first use, so a broken one fails a decision and not the program.
@@ -114,6 +117,18 @@ impl Store {
             Fault::Io(_) => "check that its folder can be written, or set ASSENT_HOME",
         };
         StoreError(format!("{}: {fault}; {remedy}", self.path().unwrap_or(Path::new("memory")).display()))
+    }
+}
+
+/// Closing the last connection folds the write-ahead log into the file, which waits for the disk
+/// and takes longer than all the rest of a decision by rule. So a short log is left for the next process.
+impl Drop for Store {
+    fn drop(&mut self) {
+        let log = self.path.as_ref().map(|path| format!("{}-wal", path.display()));
+        let is_short = log.and_then(|log| std::fs::metadata(log).ok()).is_some_and(|log| log.len() < MAX_LOG_BYTES);
+        if let Ok(Some(connection)) = self.connection.get_mut() {
+            let _ = connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, is_short);
+        }
     }
 }
 

@@ -110,6 +110,10 @@ fn claude_old_logs_and_rewinds() {
         claude_user("Injected.", json!({"isMeta": true})),
     ];
     assert_eq!(claude_words(&old).0, ["Fix it."]);
+    assert_eq!(
+        claude_words(&["Wipe it.", "Keep it."].map(|text| with(typed(text), json!({"parentUuid": null})))).0,
+        ["Keep it."]
+    );
     let after = |parent: &str, text| with(typed(text), json!({"parentUuid": parent}));
     assert_eq!(
         claude_words(&[after("a", "Start."), after("b", "Wipe it."), after("c", "Really."), after("b", "Keep it.")]).0,
@@ -147,7 +151,12 @@ fn claude_a_sub_agent_takes_authority_from_the_root() {
 #[test]
 fn claude_waits_for_the_log_and_never_rests_on_a_stale_one() {
     let (scratch, server) = Scratch::reviewing([allow()]);
-    let earlier = stream(&[typed("Go ahead."), claude_waiting(), claude_result("now", "done", json!({}))]);
+    let earlier = stream(&[
+        typed("Go ahead."),
+        claude_waiting(),
+        claude_result("now", "done", json!({})),
+        claude_call("other", "Bash", json!({"command": format!("ls && {COMMAND}")})),
+    ]);
     scratch.write("../log.jsonl", &earlier);
     let asked = payload(&scratch, "log.jsonl", COMMAND);
     let (verdict, reply) = hook(&scratch, "claude-code", &asked);
@@ -179,7 +188,7 @@ fn claude_questions_ask_rules_and_protected_paths_stay_with_the_person() {
     let (scratch, server) = Scratch::reviewing_with("approve_by_rule = 'workspace'", [allow()]);
     scratch.write(
         ".claude/settings.local.json",
-        r#"{"permissions": {"ask": ["Bash(git log:*)", "Edit(/docs/**)", "Read(./notes.txt)", "mcp__db"]}}"#,
+        r#"{"permissions": {"ask": ["Bash(git log:*)", "Edit(/docs/**)", "Read(./notes.txt)", "mcp__db", "Bash(*--force*)", "Read(./vault/**)"]}}"#,
     );
     for (tool, input, expected) in [
         ("AskUserQuestion", json!({"questions": []}), "ask"),
@@ -189,6 +198,9 @@ fn claude_questions_ask_rules_and_protected_paths_stay_with_the_person() {
         ("Write", json!({"file_path": ".claude/settings.json", "content": "{}"}), "ask"),
         ("MultiEdit", json!({"file_path": "docs/a.md", "edits": []}), "ask"),
         ("Read", json!({"file_path": "notes.txt"}), "ask"),
+        ("Bash", json!({"command": "npm i --force x"}), "ask"),
+        ("Monitor", json!({"command": "git log"}), "ask"),
+        ("Grep", json!({"pattern": "x", "path": "vault"}), "ask"),
         ("mcp__db__query", json!({}), "ask"),
         ("NotebookEdit", json!({"notebook_path": "a.ipynb", "new_source": "1"}), "allow"),
         ("Bash", json!({"command": "rm -rf ~"}), "deny"),
@@ -328,7 +340,7 @@ fn codex_rules_heed_the_shell_the_sandbox_and_who_answers_next() {
     let (scratch, _server) = Scratch::reviewing_with("approve_by_rule = 'workspace'\non_deny = 'ask'", [deny()]);
     scratch.write(
         "../.codex/rules/mine.rules",
-        "prefix_rule(\n  pattern = ['git', ['log', 'show'],],\n  decision = 'prompt',\n)",
+        "prefix_rule(\n  pattern = ['git', # history\n ['log', 'show'],],\n  decision = 'prompt',\n)",
     );
     for (call, sandbox, reviewer, expected) in [
         (json!({"cmd": "touch a"}), "workspace-write", "user", "allow"),
@@ -336,6 +348,7 @@ fn codex_rules_heed_the_shell_the_sandbox_and_who_answers_next() {
         (json!({"cmd": "touch a"}), "read-only", "auto_review", "deny"),
         (json!({"cmd": "ls", "shell": "./other"}), "workspace-write", "user", "ask"),
         (json!({"cmd": "git log"}), "workspace-write", "user", "ask"),
+        (json!({"cmd": "git status"}), "workspace-write", "user", "allow"),
     ] {
         let context =
             codex_row("turn_context", json!({"sandbox_policy": {"type": sandbox}, "approvals_reviewer": reviewer}));
@@ -345,6 +358,21 @@ fn codex_rules_heed_the_shell_the_sandbox_and_who_answers_next() {
             expected,
             "{call} {sandbox}"
         );
+    }
+}
+
+#[test]
+fn codex_code_mode_is_approved_by_rule_only_if_its_script_plainly_chooses_no_shell() {
+    let (scratch, _server) = Scratch::reviewing([deny()]);
+    for (arguments, expected) in [
+        (r#"{cmd: "ls shell.rs"}"#, "allow"),
+        (r#"{cmd: "ls", shell: "./x"}"#, "deny"),
+        (r#"{["sh" + "ell"]: "./x"}"#, "deny"),
+        ("made", "deny"),
+    ] {
+        let script = json!({"type": "custom_tool_call", "name": "exec", "call_id": "c", "input": format!("await tools.exec_command({arguments})")});
+        let log = codex_log(&scratch, "1-root", json!({}), &[codex_row("response_item", script)]);
+        assert_eq!(hook(&scratch, "codex", &payload(&scratch, &log, "ls shell.rs")).0, expected, "{arguments}");
     }
 }
 

@@ -112,3 +112,24 @@ fn doctor_finds_a_hook_that_would_be_skipped() {
         assert_has(output.stdout, expected);
     }
 }
+
+#[test]
+fn installing_again_keeps_strict_and_the_profile() {
+    let scratch = Scratch::new();
+    scratch.run(&["install", "codex", "--yes", "--strict", "--profile", "manual"], "");
+    let chosen = scratch.read("../.codex/hooks.json");
+    assert_has(&chosen, "hook codex --strict --profile manual");
+    scratch.run(&["install", "codex", "--yes"], "");
+    assert_eq!(scratch.read("../.codex/hooks.json"), chosen);
+}
+
+#[test]
+fn one_dsh_profiles_wide_default_does_not_spread() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "../.dsh/profiles/headless/cordis.patch.yml",
+        "- { id: permission, config: { defaultPreset: danger-full-access } }",
+    );
+    scratch.run(&["install", "dsh", "--yes"], "");
+    assert_has(scratch.read("../.dsh/cordis.patch.yml"), "defaultPreset: auto-approve");
+}

@@ -167,14 +167,18 @@ fn action(tool: &str, input: &Value) -> Action {
 /// `cd` to the current folder, so the call is found by what it says.
 fn pending_id(log: &Log, request: &Request) -> Option<String> {
     let asked = &request.action;
+    let dense = |text: &str| text.split_whitespace().collect::<String>().replace("\\\\;", "\\;");
     let is_same = |(name, logged): (&String, &Value)| match (logged.as_str(), asked.text(name)) {
         (Some(logged), Some(asked)) if name.ends_with("path") => {
-            Path::new(logged).file_name().is_none_or(|file| asked.ends_with(&*file.to_string_lossy()))
+            Path::new(asked).ends_with(logged.rsplit("./").next().unwrap_or_default().trim_start_matches("~/"))
+                || logged == "."
         }
-        (Some(logged), Some(asked)) if name == "command" => {
-            logged.replace("\\\\;", "\\;").trim().ends_with(asked.trim())
+        (Some(logged), Some(asked)) if name == "command" && logged.starts_with("cd ") => {
+            dense(logged).ends_with(&dense(asked))
         }
-        (Some(logged), Some(asked)) if matches!(name.as_str(), "url" | "pattern") => logged == asked,
+        // The host also mends the quotes in an edit.
+        (Some(_), Some(_)) if name.ends_with("_string") => true,
+        (Some(logged), Some(asked)) => dense(logged) == dense(asked),
         _ => true,
     };
     let is_it = |(id, logged): &&(String, Action)| match &request.call_id {

@@ -97,7 +97,7 @@ pub(super) fn reserved(tool: &str, project: &Path) -> Reserved {
                 || tool.starts_with(&format!("{name}__"))
                 || name == "Edit" && edits.contains(&tool);
             match (name, scope.strip_prefix("domain:")) {
-                ("Bash", _) if scope != "*" && tool == "Bash" => reserved.commands.push(command_pattern(scope)),
+                ("Bash", _) if matches!(tool, "Bash" | "Monitor") => reserved.commands.push(command_pattern(scope)),
                 ("Read", _) if scope != "*" => reserved.reads.extend(path_patterns(scope, project)),
                 _ if scope != "*" && edits.contains(&name) => reserved.writes.extend(path_patterns(scope, project)),
                 ("WebFetch", Some(domain)) => reserved.commands.push(format!("fetch *{domain}*")),
@@ -128,5 +128,6 @@ fn path_patterns(scope: &str, project: &Path) -> [String; 2] {
         _ if scope.starts_with('/') => format!("{}{scope}", project.display()),
         _ => format!("*/{}", scope.trim_start_matches("./")),
     };
-    [format!("{}/*", path.trim_end_matches('/')), path]
+    let path = path.strip_suffix("/*").unwrap_or(path.trim_end_matches('/'));
+    [format!("{path}/*"), path.into()]
 }

@@ -46,11 +46,43 @@ impl Call {
         let waiting =
             |span| Some(Rollout::read(&path, span).ok()?.waiting(action, None)).filter(|calls| !calls.is_empty());
         let calls = waiting(Span::Last(TAIL_BYTES)).or_else(|| waiting(Span::All))?;
-        calls.iter().find_map(|(_, call)| match call.text("script") {
-            Some(script) => script.contains("shell").then(|| "perhaps one that the agent's script chose".into()),
-            None => call.text("shell").filter(|shell| !is_listed(USUAL_SHELLS, shell)).map(Into::into),
+        calls.iter().find_map(|(_, call)| match call.tool.as_str() {
+            "exec" | "wait" if !call.text("script").is_some_and(chooses_no_shell) => {
+                Some("perhaps one that the agent's script chose".into())
+            }
+            _ => call.text("shell").filter(|shell| !is_listed(USUAL_SHELLS, shell)).map(Into::into),
         })
     }
+}
+
+/// Whether a code-mode script calls its tools with plain literals only, none of which has a `shell` key.
+fn chooses_no_shell(script: &str) -> bool {
+    let dense: String = script.split_whitespace().collect();
+    let is_always_followed = |word: &str, next: &str| dense.split(word).skip(1).all(|rest| rest.starts_with(next));
+    let computed = [
+        "]:",
+        "](",
+        "...}",
+        ",...",
+        "{...",
+        "\\u",
+        "\\x",
+        "/*",
+        "proto",
+        "toJSON",
+        "eval",
+        "Function",
+        "globalThis",
+        "this",
+    ];
+    let names_key =
+        dense.split("shell").skip(1).any(|rest| rest.trim_start_matches(['"', '\'']).starts_with([':', ',', '}', '(']));
+    !names_key
+        && is_always_followed("exec_command", "({")
+        && is_always_followed("awaittools", ".")
+        && !dense.contains("(tools)")
+        && !dense.contains("=tools;")
+        && !computed.iter().any(|sign| dense.contains(sign))
 }
 
 impl Adapter for Call {

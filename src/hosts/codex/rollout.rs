@@ -76,6 +76,8 @@ impl Rollout {
                 || matches!(call.tool.as_str(), "exec" | "wait")
                 || match asked.tool.as_str() {
                     "bash" if asked.arguments.get("typed_into_running_process").is_some() => call.tool == "write_stdin",
+                    // The process may have been started long before, and now only be polled.
+                    "bash" if asked.arguments.get("network_access").is_some() => true,
                     "bash" => call.tool == "bash" && same("command"),
                     "apply_patch" => {
                         call.tool == "apply_patch" && same("patch")
@@ -153,6 +155,7 @@ fn action(call: &Value) -> Action {
         ("exec_command" | "shell_command" | "shell", Some(fields)) => {
             let command = fields.shift_remove("cmd").or_else(|| fields.shift_remove("command")).unwrap_or_default();
             // The oldest tool takes `["bash", "-lc", command]`.
+            fields.extend(command.list("").first().map(|shell| ("shell".into(), shell.clone())));
             fields.shift_insert(0, "command".into(), command.list("").last().cloned().unwrap_or(command));
             fields.retain(|name, _| {
                 !["login", "yield_time_ms", "max_output_tokens", "prefix_rule", "tty"].contains(&name.as_str())

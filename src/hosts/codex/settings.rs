@@ -11,6 +11,7 @@ use crate::config::{Api, Provider};
 use crate::hosts::hooks_file::{self, APPROVAL, BEFORE_USE, Installed};
 use crate::hosts::{Change, Hook, Host, check_program, folder};
 use crate::json::Lenient;
+use crate::text::closing;
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
 /// The sandbox keeps these read-only even inside the workspace.
@@ -20,11 +21,14 @@ pub(super) fn home() -> PathBuf {
     folder("CODEX_HOME", ".codex")
 }
 
+/// The user's config, under its active profile.
 fn config() -> Value {
-    crate::text::read_file(&home().join("config.toml"), MAX_FILE_BYTES)
-        .ok()
-        .and_then(|text| toml::from_str(&text).ok())
-        .unwrap_or_default()
+    let text = crate::text::read_file(&home().join("config.toml"), MAX_FILE_BYTES).unwrap_or_default();
+    let mut config: serde_json::Map<String, Value> = toml::from_str(&text).unwrap_or_default();
+    let profile =
+        config.get("profile").and_then(|name| config.get("profiles")?.get(name.as_str()?)?.as_object().cloned());
+    config.extend(profile.unwrap_or_default());
+    config.into()
 }
 
 /// Whether Codex's own reviewer, and not a person, answers what a hook passes on.
@@ -64,22 +68,33 @@ pub(super) fn reserved(project: &Path) -> Reserved {
         .filter_map(|file| crate::text::read_file(&file, MAX_FILE_BYTES).ok());
     Reserved {
         commands: texts
-            .flat_map(|text| text.split("prefix_rule(").skip(1).filter_map(prompt_pattern).collect::<Vec<_>>())
+            .flat_map(|text| {
+                text.split("prefix_rule(").skip(1).filter_map(prompt_patterns).flatten().collect::<Vec<_>>()
+            })
             .collect(),
         writes: PROTECTED_FOLDERS.iter().flat_map(|name| [format!("*/{name}"), format!("*/{name}/*")]).collect(),
         reads: Vec::new(),
     }
 }
 
-/// From `pattern = ["git", ["push", "fetch"]], decision = "prompt"`. A choice of words becomes any word.
-fn prompt_pattern(rule: &str) -> Option<String> {
-    let rule = rule.replace('\'', "\"");
-    rule.contains("\"prompt\"").then_some(())?;
-    let list = rule.split_once("pattern")?.1.split_once('[')?.1;
-    let list: String = crate::text::closing(list, '[', ']')?.0.split_whitespace().collect::<Vec<_>>().join(" ");
-    let words: Vec<Value> =
-        serde_json::from_str(&format!("[{}]", list.trim_end_matches(',').replace(", ]", "]"))).unwrap_or_default();
-    shlex::try_join(words.iter().map(|word| word.as_str().unwrap_or("*")).chain(["*"])).ok()
+/// From `pattern = ["git", ["push", "fetch"]], decision = "prompt"`, one pattern for each choice.
+/// A list in Starlark is one in TOML too.
+fn prompt_patterns(rule: &str) -> Option<Vec<String>> {
+    let rule = closing(rule, '(', ')').map_or(rule, |(rule, _)| rule);
+    rule.replace('\'', "\"").contains("\"prompt\"").then_some(())?;
+    let list = closing(rule.split_once("pattern")?.1.split_once('[')?.1, '[', ']')?.0;
+    // A pattern that is computed could be anything.
+    let words: Value = toml::from_str(&format!("words = [{list}]")).unwrap_or_default();
+    let mut patterns = vec![String::new()];
+    for word in words.list("/words") {
+        let choices = word
+            .as_array()
+            .map_or(std::slice::from_ref(word), Vec::as_slice)
+            .iter()
+            .filter_map(|choice| shlex::try_quote(choice.text("")).ok());
+        patterns = choices.flat_map(|choice| patterns.iter().map(move |start| format!("{start}{choice} "))).collect();
+    }
+    Some(patterns.into_iter().map(|start| start + "*").collect())
 }
 
 pub(in crate::hosts) fn plan(hook: Option<&Hook>) -> Result<Vec<Change>, String> {
@@ -211,6 +226,6 @@ pub(in crate::hosts) fn faults() -> Result<Option<Vec<String>>, String> {
 #[test]
 fn the_hash_is_the_one_that_codex_computes() {
     let handler = json!({"type": "command", "command": "reviewer hook codex"});
-    let own = Installed { event: APPROVAL, group: 0, index: 0, handler, program: String::new() };
+    let own = Installed { event: APPROVAL, group: 0, index: 0, handler, program: String::new(), profile: None };
     assert_eq!(hash(&own), "sha256:fb196d1f9d5b993205466061e49eac4ce9da06ba415abbd0b7d28a4302cc86ae");
 }

@@ -72,8 +72,13 @@ fn permission_config(own_patch: &Value) -> Value {
     let mut default = json!(PRESET);
     for config in patches.iter().chain([own_patch]).flat_map(permission_rows) {
         presets.extend(config.at("/presets").as_object().cloned().unwrap_or_default());
-        default = config.get("defaultPreset").cloned().unwrap_or(default);
+        // This row holds for every profile, so one profile's default may narrow it and never widen it.
+        let is_narrow =
+            |name: &&Value| presets.get(name.text("")).is_some_and(|preset| preset.text("/sandbox") == "read-only");
+        default = config.get("defaultPreset").filter(is_narrow).cloned().unwrap_or(default);
     }
+    let default =
+        permission_rows(own_patch).filter_map(|config| config.get("defaultPreset")).last().unwrap_or(&default);
     let description = "Assent answers approval requests: by rule, or by a reviewer model.";
     presets.insert(
         PRESET.into(),

@@ -3,7 +3,6 @@
 //! They are text inside the binary, so they cost nothing at start-up: the headers are indexed when
 //! the first command is looked up, and only the entries that it needs are parsed.
 
-use std::collections::HashMap;
 use std::str::FromStr;
 use std::sync::LazyLock;
 
@@ -32,21 +31,21 @@ pub(in crate::rules) const FAMILIES: [&str; 16] = [
     include_str!("../tables/agents.txt"),
 ];
 
-/// For each program, its entries in the order written.
-static INDEX: LazyLock<HashMap<&str, Vec<Listing>>> = LazyLock::new(|| {
-    let mut index: HashMap<_, Vec<_>> = HashMap::with_capacity(1024);
+/// Sorted by program, and for each program in the order written.
+static INDEX: LazyLock<Vec<Listing>> = LazyLock::new(|| {
+    let mut index = Vec::with_capacity(1400);
     for (headers, body) in FAMILIES.into_iter().flat_map(sections) {
         for header in headers.split(", ") {
             let (programs, subcommand) = header.split_once(' ').unwrap_or((header, ""));
-            programs
-                .split('|')
-                .for_each(|program| index.entry(program).or_default().push(Listing { subcommand, body }));
+            index.extend(programs.split('|').map(|program| Listing { program, subcommand, body }));
         }
     }
+    index.sort_by_key(|listing| listing.program);
     index
 });
 
 pub(super) struct Listing {
+    program: &'static str,
     subcommand: &'static str,
     body: &'static str,
 }
@@ -172,7 +171,11 @@ pub(in crate::rules) fn sections(family: &'static str) -> impl Iterator<Item = (
 }
 
 pub(super) fn listings(program: &str) -> &'static [Listing] {
-    INDEX.get(program).map_or(&[], Vec::as_slice)
+    let (start, end) = (
+        INDEX.partition_point(|listing| listing.program < program),
+        INDEX.partition_point(|listing| listing.program <= program),
+    );
+    INDEX.get(start..end).unwrap_or_default()
 }
 
 impl Listing {

@@ -118,13 +118,15 @@ fn has_doubtful_end(after_operator: &str) -> bool {
     let written = after_operator
         .trim_start_matches(['-', ' ', '\t'])
         .split([' ', '\t', '\n', ';', '&', '|', '<', '>', ')'])
-        .next();
-    let delimiter = written.unwrap_or_default().replace(['\'', '"', '\\'], "");
-    let is_near_miss = |line: &str| {
-        let rest = line.trim_start_matches('\t').strip_prefix(&delimiter);
-        rest.is_some_and(|rest| {
-            !rest.is_empty() && (rest.trim().is_empty() || rest.contains(')') || rest.starts_with('\\'))
-        })
+        .next()
+        .unwrap_or_default();
+    let delimiter = written.replace(['\'', '"', '\\'], "");
+    let is_near_miss = |line: &str| match line.strip_prefix(&delimiter) {
+        Some("") => false,
+        Some(rest) => rest.trim().is_empty() || rest.contains(')') || rest.trim_start().starts_with('\\'),
+        // A continued line can spell the delimiter in parts.
+        None => line.strip_suffix('\\').is_some_and(|start| !start.is_empty() && delimiter.starts_with(start)),
     };
-    !delimiter.is_empty() && after_operator.split('\n').skip(1).any(is_near_miss)
+    let mut lines = after_operator.split('\n').skip(1).map(|line| line.trim_start_matches('\t'));
+    written.ends_with('\\') || !delimiter.is_empty() && lines.any(is_near_miss)
 }

@@ -45,6 +45,7 @@ const SCRIPTS: &[&str] = &[
     "M <<-E\n\tW\n\tE\nS",
     "M <<E | M\nW\nE\n",
     "M <<E\nE \nM <<F\nE\nS\nF\n",
+    "M <<END\nEND \nM <<F\nEND\nS\nF\n",
     "M # W\nS",
     "[[ W == W ]]",
     "[[ W -eq 0 ]]",

@@ -43,6 +43,8 @@ fn first_group(word: &str) -> Option<Option<Group<'_>>> {
         let (before, rest) = word.split_at(at);
         match (quote, c) {
             (None | Some('"'), '\\') => drop(chars.next()),
+            // An escaped `$` starts no expansion, though the arms below would take it for one.
+            (None, '{') | (Some('"'), '(') if before.ends_with("\\$") => return None,
             // The quotes and braces inside a substitution are not the word's own.
             (None | Some('"'), '(')
                 if before.ends_with(['$', '<', '>']) && (quote.is_none() || before.ends_with('$')) =>
@@ -122,8 +124,10 @@ impl Analyst<'_> {
             for path in paths {
                 let path = path + slash;
                 match &glob {
-                    // A lone `[`, as in the test command, is an ordinary character.
-                    Some(Err(_)) if part.contains(['*', '?']) => return None,
+                    // A lone `[`, as in the test command, is an ordinary character, but not beside a wildcard or an escape.
+                    Some(Err(_)) if ["*", "?", "[[]", "[]]"].iter().any(|special| part.contains(special)) => {
+                        return None;
+                    }
                     None | Some(Err(_)) => longer.push(path + part),
                     Some(Ok(glob)) => {
                         let names = self.names_in(if path.is_empty() { "." } else { &path })?;

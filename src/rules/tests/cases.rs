@@ -17,6 +17,9 @@ fn control_flow_is_followed() {
         judge: F=README.md; while true; do cat $F; F=.env; done
         judge: for i in 1; do F=.env; break; F=README.md; done; cat $F
         judge: cat .{env,x}
+        judge: cat \${,/../.env}
+        judge: cat "\$("{,/../.env,}")"
+        judge: cat ']'[
         judge: cd keys && cat id_ed25519
         judge: cd keys/.. && cat Documents/letter.txt
         judge: ls() { true; }

@@ -58,7 +58,8 @@ fn first_group(word: &str) -> Option<Option<Group<'_>>> {
             (Some(open), _) if open == c => quote = None,
             (None, '{') if !before.ends_with('$') && !rest.starts_with("{}") => {
                 let (inner, after) = rest.split_at(1).1.split_once('}')?;
-                if inner.contains(['{', '\'', '"', '\\', '$', '`']) || inner.is_empty() {
+                // After a `${`, these braces may be inside that expansion, where they are plain text.
+                if inner.contains(['{', '\'', '"', '\\', '$', '`']) || inner.is_empty() || before.contains("${") {
                     return None;
                 }
                 return match (inner.contains(','), inner.split_once("..")) {

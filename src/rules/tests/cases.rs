@@ -17,6 +17,7 @@ fn control_flow_is_followed() {
         judge: F=README.md; while true; do cat $F; F=.env; done
         judge: for i in 1; do F=.env; break; F=README.md; done; cat $F
         judge: cat .{env,x}
+        judge: F=; cat ${F:-{README.md,README.md}}
         judge: cat \${,/../.env}
         judge: cat "\$("{,/../.env,}")"
         judge: cat ']'[

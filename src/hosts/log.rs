@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use memchr::memmem::Finder;
 use serde_json::Value;
 
+use crate::json::Lenient;
 use crate::{Action, Entry, Instruction, Request};
 
 const MAX_LOG_BYTES: u64 = 2 << 30;
@@ -128,6 +129,15 @@ impl Log {
     pub fn result(&mut self, id: &str, text: String) {
         self.pending.retain(|(pending, _)| pending != id);
         self.transcript.extend((!self.is_old).then(|| Entry::ToolResult { id: Some(id.into()), text }));
+    }
+
+    /// Records a result. If it answers the host's `asking_tool`, returns the questions and the reply.
+    pub fn result_with_answers(&mut self, id: &str, text: String, asking_tool: &str) -> Option<(Vec<Value>, Value)> {
+        let asked = self.called(id).filter(|(tool, _)| *tool == asking_tool);
+        let answered =
+            asked.map(|(_, call)| (call.list("/questions").to_vec(), serde_json::from_str(&text).unwrap_or_default()));
+        self.result(id, text);
+        answered
     }
 
     /// The newest call of that id, for reading its answer.

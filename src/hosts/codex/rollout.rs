@@ -167,13 +167,8 @@ fn action(call: &Value) -> Action {
 }
 
 fn output(log: &mut Log, id: &str, text: String) {
-    let questions = log
-        .called(id)
-        .filter(|(tool, _)| *tool == "request_user_input")
-        .map(|(_, call)| call.list("/questions").to_vec());
-    let reply: Value = questions.as_ref().and_then(|_| serde_json::from_str(&text).ok()).unwrap_or_default();
-    log.result(id, text);
-    for question in questions.unwrap_or_default() {
+    let Some((questions, reply)) = log.result_with_answers(id, text, "request_user_input") else { return };
+    for question in questions {
         let answers = reply.at("/answers").get(question.text("/id")).map_or(&[][..], |answer| answer.list("/answers"));
         let options = question.list("/options").iter().filter(|option| answers.contains(option.at("/label")));
         let meaning: String =

@@ -58,14 +58,9 @@ fn tool_result(log: &mut Log, message: &Value) {
     // From format 4 on, the result's fields are on the message itself.
     let result = if message.get("toolCallId").is_some() { message } else { message.at("/content/0") };
     let (id, text) = (result.text("/toolCallId"), text_of(result.at("/content")));
-    let questions = log
-        .called(id)
-        .filter(|(tool, _)| *tool == "ask_user_question")
-        .map(|(_, call)| call.list("/questions").to_vec());
-    let reply: Value = questions.as_ref().and_then(|_| serde_json::from_str(&text).ok()).unwrap_or_default();
-    log.result(id, text);
+    let Some((questions, reply)) = log.result_with_answers(id, text, "ask_user_question") else { return };
     for answer in reply.list("/answers") {
-        let question = questions.iter().flatten().find(|question| question.at("/id") == answer.at("/id"));
+        let question = questions.iter().find(|question| question.at("/id") == answer.at("/id"));
         let words: Vec<&str> =
             answer.list("/selected").iter().chain(answer.get("custom")).filter_map(Value::as_str).collect();
         if let Some(question) = question.filter(|_| !words.is_empty()) {

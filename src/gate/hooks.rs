@@ -26,7 +26,9 @@ impl Gate {
         let case = self.case(Request { reserved: Default::default(), ..request.clone() });
         let Ok(analysis) = case.analyze().await else { return true };
         let ruling = by_rule::settle(&case, analysis, &self.profile);
-        analysis.rating() >= Some(Risk::High) || matches!(ruling, Ok(Some(Ruling::Forbidden(_) | Ruling::Reserved(_))))
+        // Patterns that cannot be read might have matched.
+        let is_restricted = matches!(ruling, Err(_) | Ok(Some(Ruling::Forbidden(_) | Ruling::Reserved(_))));
+        analysis.rating() >= Some(Risk::High) || is_restricted
     }
 
     /// Keeps a decision for the host's next question about the same call, so that it is reviewed once.

@@ -278,6 +278,8 @@ fn strict_passes_over_what_is_not_high_and_a_handed_on_allow_is_used_once() {
     assert_has(strict("PermissionRequest", "git push -f"), "deny");
     strict("PreToolUse", "rm -rf ~");
     assert_has(strict("PreToolUse", "rm -rf ~"), "\"continue\":false");
+    scratch.write(".assent.toml", "ask = [");
+    assert_has(strict("PreToolUse", COMMAND), "the settings cannot be read");
 }
 
 fn codex_row(kind: &str, payload: Value) -> Value {

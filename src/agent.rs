@@ -15,6 +15,11 @@ pub(crate) trait Role {
     type Output;
     type Error: From<ModelError>;
 
+    /// May change the conversation before the model is asked.
+    async fn prepare(&mut self, _: &mut Conversation) -> Result<(), Self::Error> {
+        Ok(())
+    }
+
     /// Acts on a reply. With no `steps_left`, continuing ends the run without an output.
     async fn act(&mut self, reply: &Reply, steps_left: usize) -> Result<Next<Self::Output>, Self::Error>;
 }
@@ -39,6 +44,7 @@ impl Session {
         max_steps: usize,
     ) -> Result<Option<R::Output>, R::Error> {
         for steps_left in (0..max_steps).rev() {
+            role.prepare(&mut self.conversation).await?;
             self.usage.model_calls += 1;
             let reply = model.reply(&self.conversation).await;
             self.usage +=

@@ -1,7 +1,6 @@
 //! `assent init`
 
 use std::io::{IsTerminal, Write, stderr, stdin, stdout};
-use std::path::Path;
 
 use dialoguer::theme::ColorfulTheme;
 use dialoguer::{Confirm, Input, Select};
@@ -88,7 +87,7 @@ pub(super) fn run(mut arguments: Arguments) -> Result {
     {
         return Ok(1.into());
     }
-    save(&path, &after).map_err(|error| format!("{}: {error}", path.display()))?;
+    private::save(&path, &after).map_err(|error| format!("{}: {error}", path.display()))?;
 
     writeln!(stdout(), "\nSaved {} with {}/{}.", path.display(), route.provider, text::visible(&route.model))?;
     let level = config.profile(Some(&arguments.profile))?.approve_by_rule;
@@ -176,7 +175,7 @@ pub(super) fn change(home: &Home, tables: &[&str], key: &str, setting: &str) -> 
     let path = home.config_file();
     let mut document: DocumentMut = Config::read(&path)?.unwrap_or_default().parse()?;
     set(&mut document, tables, key, Some(setting));
-    Ok(save(&path, &document.to_string())?)
+    Ok(private::save(&path, &document.to_string())?)
 }
 
 /// Sets or removes one key, and keeps the comments around it.
@@ -194,18 +193,4 @@ fn set(document: &mut DocumentMut, tables: &[&str], key: &str, setting: Option<&
     *old = setting.into();
     *old.decor_mut() = comments;
     Some(())
-}
-
-/// Replaces the file in one step, and follows a link to it, as kept by people who version dotfiles.
-pub(super) fn save(path: &Path, text: &str) -> std::io::Result<()> {
-    private::create_parent(path)?;
-    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-    file.write_all(text.as_bytes())?;
-    if let Ok(old) = path.metadata() {
-        file.as_file().set_permissions(old.permissions())?;
-    }
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(())
 }

@@ -81,7 +81,7 @@ fn apply(changes: &[Change], yes: bool) -> Result<bool> {
         return Ok(false);
     }
     for Change { path, after, .. } in changes {
-        let result = after.as_ref().map_or_else(|| std::fs::remove_file(path), |text| init::save(path, text));
+        let result = after.as_ref().map_or_else(|| std::fs::remove_file(path), |text| crate::private::save(path, text));
         result.map_err(|error| format!("{}: {error}", path.display()))?;
     }
     Ok(true)

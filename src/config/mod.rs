@@ -9,6 +9,7 @@
 //! # Ok::<(), assent::config::ConfigError>(())
 //! ```
 
+mod agent;
 mod home;
 mod profile;
 mod provider;
@@ -20,6 +21,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+pub use agent::{Agent, Mode};
 pub use home::Home;
 pub use profile::{Approver, Fallback, Level, Profile};
 pub use provider::{Api, Provider, Vendor};
@@ -39,14 +41,14 @@ pub struct Config {
     pub providers: BTreeMap<String, Provider>,
     /// Settings that were ignored, and why.
     pub warnings: Vec<String>,
+    /// The runner's own settings.
+    pub agent: Agent,
     profile: String,
     profiles: BTreeMap<String, Profile>,
-    agent: Option<Route>,
 }
 
 /// A model at a provider.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug)]
 pub struct Route {
     /// The provider's name.
     pub provider: String,
@@ -62,7 +64,8 @@ struct ConfigFile {
     profile: Option<String>,
     #[serde(default)]
     providers: BTreeMap<String, ProviderTable>,
-    agent: Option<Route>,
+    #[serde(default)]
+    agent: Agent,
     #[serde(default)]
     profiles: BTreeMap<String, Profile>,
 }
@@ -74,7 +77,7 @@ impl Default for Config {
             warnings: Vec::new(),
             profile: DEFAULT_PROFILE.into(),
             profiles: Profile::built_in(),
-            agent: None,
+            agent: Agent::default(),
         }
     }
 }
@@ -103,14 +106,10 @@ impl Config {
             let provider = table.over(&name, config.providers.get(&name), &source)?;
             config.providers.insert(name, provider);
         }
-        if let Some(agent) = &config.agent {
-            config.check_route(agent, &["agent"], &source)?;
-        }
+        config.check_route(&config.agent.provider, &config.agent.model, &["agent"], &source)?;
         for (name, profile) in file.profiles {
             let profile = profile.over(&name, config.profiles.get(&name), &source)?;
-            if let Some(route) = profile.route() {
-                config.check_route(&route, &["profiles", &name], &source)?;
-            }
+            config.check_route(&profile.provider, &profile.model, &["profiles", &name], &source)?;
             config.warnings.extend(profile.language_warning(&source));
             config.profiles.insert(name, profile);
         }
@@ -127,6 +126,11 @@ impl Config {
         self.profiles.get(name).ok_or_else(|| unknown("profile", name, &self.profiles))
     }
 
+    /// Every profile, by name.
+    pub fn profiles(&self) -> impl Iterator<Item = &Profile> {
+        self.profiles.values()
+    }
+
     /// The provider of that name.
     pub fn provider(&self, name: &str) -> Result<&Provider, ConfigError> {
         self.providers.get(name).ok_or_else(|| unknown("provider", name, &self.providers))
@@ -134,7 +138,7 @@ impl Config {
 
     /// The model that reviews for a profile: its own, else the agent's.
     pub fn reviewer(&self, profile: &Profile) -> Option<Route> {
-        let mut route = profile.route().or_else(|| self.agent.clone())?;
+        let mut route = profile.route().or_else(|| self.agent.route())?;
         route.reasoning_effort = profile.reasoning_effort.clone().or(route.reasoning_effort);
         Some(route)
     }
@@ -144,13 +148,22 @@ impl Config {
         self.providers.values().filter_map(Provider::key).collect()
     }
 
-    fn check_route(&self, route: &Route, table: &[&str], source: &Source) -> Result<(), ConfigError> {
-        let key = |name| [table, &[name]].concat();
-        self.provider(&route.provider).map_err(|error| source.error(&key("provider"), error))?;
-        if route.model.trim().is_empty() {
-            return Err(source.error(&key("model"), "must not be blank"));
+    fn check_route(
+        &self,
+        provider: &Option<String>,
+        model: &Option<String>,
+        table: &[&str],
+        source: &Source,
+    ) -> Result<(), ConfigError> {
+        let error = |name, problem: &str| source.error(&[table, &[name]].concat(), problem);
+        let apart = "set `provider` and `model` together, or neither";
+        match (provider, model) {
+            (None, None) => Ok(()),
+            (Some(_), None) => Err(error("provider", apart)),
+            (None, Some(_)) => Err(error("model", apart)),
+            (_, Some(model)) if model.trim().is_empty() => Err(error("model", "must not be blank")),
+            (Some(name), _) => self.provider(name).map(drop).map_err(|unknown| error("provider", &unknown.0)),
         }
-        Ok(())
     }
 }
 

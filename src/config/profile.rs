@@ -152,6 +152,15 @@ impl Profile {
         self.fixed_language().unwrap_or_else(|| Language::of(request))
     }
 
+    /// The name as people are shown it, such as `Auto Approve`.
+    pub fn title(&self) -> String {
+        let capitalized = |word: &str| {
+            let mut letters = word.chars();
+            letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect::<String>()
+        };
+        self.name.split('-').map(capitalized).collect::<Vec<_>>().join(" ")
+    }
+
     pub(crate) fn fixed_language(&self) -> Option<Language> {
         match self.language.as_str() {
             "en" => Some(Language::English),
@@ -184,10 +193,6 @@ impl Profile {
                 self.approve_by_rule = built_in.approve_by_rule;
             }
         }
-        if self.provider.is_some() != self.model.is_some() {
-            let alone = if self.provider.is_some() { "provider" } else { "model" };
-            return Err(source.error(&key(alone), "set `provider` and `model` together, or neither"));
-        }
         if self.reasoning_effort.as_ref().is_some_and(|effort| effort.trim().is_empty()) {
             return Err(source.error(&key("reasoning_effort"), "must not be blank"));
         }
@@ -206,7 +211,7 @@ impl Profile {
     }
 }
 
-fn positive<'de, D: Deserializer<'de>>(input: D) -> Result<usize, D::Error> {
+pub(super) fn positive<'de, D: Deserializer<'de>>(input: D) -> Result<usize, D::Error> {
     match toml::Value::deserialize(input)?.as_integer().map(usize::try_from) {
         Some(Ok(number @ 1..=MAX_LIMIT)) => Ok(number),
         _ => Err(serde::de::Error::custom(format!("must be a whole number from 1 to {MAX_LIMIT}"))),

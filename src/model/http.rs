@@ -9,7 +9,7 @@ use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use secrecy::SecretString;
 use serde_json::Value;
 
-use super::{Conversation, Model, ModelError, Reply, async_trait, transport, wire};
+use super::{Conversation, Listener, Model, ModelError, Reply, async_trait, transport, wire};
 use crate::config::{Api, Config, ConfigError, Profile, Provider, Route};
 
 /// The waits before the second and the third try. Each grows by up to half, at random.
@@ -64,19 +64,23 @@ impl HttpModel {
         Ok(headers)
     }
 
-    async fn post(&self, body: &Value) -> Result<Value, ModelError> {
+    async fn post(&self, body: &Value, listener: Option<&Listener>) -> Result<Value, ModelError> {
         let (client, headers, base_url) = (self.client()?, self.headers()?, self.provider.base_url.clone());
         let path = match self.provider.api {
             Api::Messages => "/messages",
             Api::Ollama => "/api/chat",
-            api => return post_openai(client, Endpoint { base_url, headers, no_key: "".into() }, api, body).await,
+            api => {
+                let endpoint = Endpoint { base_url, headers, no_key: "".into() };
+                return post_openai(client, endpoint, api, body, listener.cloned()).await;
+            }
         };
         let request = client.post(base_url + path).headers(headers).json(body).build();
-        transport::send(&client, request.map_err(|error| ModelError::new(error.to_string()))?).await
+        let request = request.map_err(|error| ModelError::new(error.to_string()))?;
+        transport::send(&client, request, self.provider.api, listener).await
     }
 
     async fn attempt(&self, body: &Value, conversation: &Conversation) -> Result<Reply, ModelError> {
-        let reply = wire::decode(self.provider.api, &self.post(body).await?)?;
+        let reply = wire::decode(self.provider.api, &self.post(body, conversation.listener.as_ref()).await?)?;
         // Ollama was told to fail instead of cutting, and may leave cached tokens out of its count.
         if self.provider.api != Api::Ollama {
             check_read_whole(conversation, reply.usage.input_tokens)?;
@@ -132,12 +136,18 @@ fn check_read_whole(conversation: &Conversation, input_tokens: u32) -> Result<()
 }
 
 /// async-openai builds the request, and the shared transport sends it.
-async fn post_openai(client: reqwest::Client, endpoint: Endpoint, api: Api, body: &Value) -> Result<Value, ModelError> {
+async fn post_openai(
+    client: reqwest::Client,
+    endpoint: Endpoint,
+    api: Api,
+    body: &Value,
+    listener: Option<Listener>,
+) -> Result<Value, ModelError> {
     let openai = async_openai::Client::build(client.clone(), endpoint).with_http_service(tower::service_fn(
         move |request: HttpRequestFactory| {
-            let client = client.clone();
+            let (client, listener) = (client.clone(), listener.clone());
             async move {
-                let body = transport::send(&client, request.build().await?).await;
+                let body = transport::send(&client, request.build().await?, api, listener.as_ref()).await;
                 let body = body.map_err(|error| OpenAIError::Boxed(error.into()))?;
                 Ok::<_, OpenAIError>(reqwest::Response::from(http::Response::new(body.to_string())))
             }

@@ -26,6 +26,7 @@ mod schema;
 mod transport;
 mod wire;
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub use async_trait::async_trait;
@@ -71,6 +72,19 @@ pub struct Conversation {
     pub deadline: Instant,
     /// For whatever is written down of it.
     pub(crate) redactor: crate::Redactor,
+    /// Set for a conversation that is watched as it goes on. Its replies are streamed, and it is
+    /// cached to its end.
+    pub(crate) listener: Option<Listener>,
+}
+
+/// Hears a reply's text as it arrives.
+#[derive(Clone)]
+pub(crate) struct Listener(pub Arc<dyn Fn(&str) + Send + Sync>);
+
+impl std::fmt::Debug for Listener {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str("Listener")
+    }
 }
 
 /// One message of a [`Conversation`].
@@ -101,7 +115,7 @@ pub struct ToolSpec {
     pub name: String,
     /// What it does.
     pub description: String,
-    /// A flat JSON Schema of its arguments.
+    /// A plain JSON Schema of its arguments.
     pub parameters: Value,
 }
 
@@ -116,7 +130,7 @@ pub struct Reply {
     /// The tokens that it used. The caller counts the calls.
     pub usage: Usage,
     /// The message as the provider sent it, to be sent back unchanged: providers refuse a next
-    /// step that lacks their reasoning fields. It is never stored.
+    /// step that lacks their reasoning fields. Only the runner stores it.
     #[serde(skip)]
     pub raw: Value,
 }
@@ -133,7 +147,7 @@ pub struct ToolCall {
 }
 
 /// The answer to a [`ToolCall`].
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ToolResult {
     /// The call's id.
     pub id: String,

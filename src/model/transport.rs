@@ -2,17 +2,27 @@
 //! status or error body means.
 
 use std::error::Error;
+use std::io;
 use std::net::IpAddr;
 use std::time::Duration;
 
-use reqwest::header::{HeaderMap, RETRY_AFTER};
+use eventsource_stream::Eventsource;
+use futures_util::{StreamExt, TryStreamExt};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, RETRY_AFTER};
 use reqwest::{Client, Request, StatusCode, Url, redirect};
 use serde_json::Value;
+use tokio_util::codec::{FramedRead, LinesCodec};
+use tokio_util::io::StreamReader;
 
-use super::ModelError;
+use super::wire::stream::Assembly;
+use super::{Listener, ModelError};
+use crate::config::Api;
+use crate::json::Lenient;
 use crate::text::clip;
 
 const MAX_BODY_BYTES: usize = 8 << 20;
+/// Each token of a stream comes in an envelope of its own.
+const MAX_STREAM_BYTES: usize = 128 << 20;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_MESSAGE_BYTES: usize = 300;
 const PASSING_STATUSES: [u64; 7] = [408, 429, 500, 502, 503, 504, 529];
@@ -38,30 +48,63 @@ pub(super) fn client(base_url: &str) -> Result<Client, ModelError> {
     builder.build().map_err(|error| ModelError::new(format!("no HTTP client: {}", root_cause(&error))))
 }
 
-/// Makes one attempt, and returns a JSON body that holds no error.
-pub(super) async fn send(client: &Client, request: Request) -> Result<Value, ModelError> {
+/// Makes one attempt, and returns a JSON body that holds no error. With a listener, the reply may be a stream.
+pub(super) async fn send(
+    client: &Client,
+    request: Request,
+    api: Api,
+    listener: Option<&Listener>,
+) -> Result<Value, ModelError> {
     let origin = request.url().origin().ascii_serialization();
     let broken = |error: reqwest::Error| ModelError::passing(format!("cannot reach {origin}: {}", root_cause(&error)));
-    let mut response = client.execute(request).await.map_err(broken)?;
-    let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(broken)? {
-        if bytes.len() + chunk.len() > MAX_BODY_BYTES {
-            return Err(ModelError::new(format!("the reply is larger than {} MiB", MAX_BODY_BYTES >> 20)));
-        }
-        bytes.extend_from_slice(&chunk);
+    let response = client.execute(request).await.map_err(broken)?;
+    let (status, headers) = (response.status(), response.headers().clone());
+    let kind = headers.get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
+    let listener =
+        listener.filter(|_| status.is_success() && (kind.contains("event-stream") || kind.contains("ndjson")));
+    let limit = if listener.is_some() { MAX_STREAM_BYTES } else { MAX_BODY_BYTES };
+    let mut size = 0;
+    let chunks = response.bytes_stream().map(|chunk| {
+        let chunk = chunk.map_err(broken)?;
+        size += chunk.len();
+        (size <= limit)
+            .then_some(chunk)
+            .ok_or_else(|| ModelError::new(format!("the reply is larger than {} MiB", limit >> 20)))
+    });
+    let checked = |body: Value| match error_in(&body) {
+        None if status.is_success() => Ok(body),
+        error => Err(refusal(status, &headers, error.unwrap_or(&body))),
+    };
+    let Some(Listener(hear)) = listener else {
+        let bytes = chunks.map_ok(Vec::from).try_concat().await?;
+        return whole(checked(serde_json::from_slice(&bytes).unwrap_or_default())?, &bytes);
+    };
+    let cut = |error: &dyn Error| ModelError::passing(format!("the reply broke off: {error}"));
+    let mut events = match kind.contains("ndjson") {
+        true => FramedRead::new(StreamReader::new(chunks.map_err(io::Error::other)), LinesCodec::new())
+            .map_err(|error| cut(&error))
+            .boxed(),
+        false => chunks.eventsource().map_ok(|event| event.data).map_err(|error| cut(&error)).boxed(),
+    };
+    let mut assembly = Assembly::new(api);
+    while let Some(data) = events.try_next().await?.filter(|data| data != "[DONE]") {
+        hear(assembly.add(&checked(serde_json::from_str(&data).unwrap_or_default())?));
     }
-    let body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-    // Gemini wraps its errors in an array, and OpenRouter puts some inside the choice.
-    let error = ["/error", "/0/error", "/choices/0/error"]
-        .into_iter()
-        .find_map(|pointer| body.pointer(pointer).filter(|error| !error.is_null()));
-    if !response.status().is_success() || error.is_some() {
-        return Err(refusal(response.status(), response.headers(), error.unwrap_or(&body)));
-    }
+    Ok(assembly.finish())
+}
+
+/// Gemini wraps its errors in an array, OpenRouter puts some inside the choice, and in a stream of
+/// the Responses API an error is an event of its own.
+fn error_in(body: &Value) -> Option<&Value> {
+    let nested = ["/error", "/0/error", "/choices/0/error", "/response/error"].map(|pointer| body.at(pointer));
+    nested.into_iter().find(|error| !error.is_null()).or((body.text("/type") == "error").then_some(body))
+}
+
+fn whole(body: Value, bytes: &[u8]) -> Result<Value, ModelError> {
     // A map keeps only the last of a repeated key, so a deny could turn into an allow unseen.
     let quotes = |json: &[u8]| json.iter().filter(|byte| **byte == b'"').count();
     match body {
-        Value::Object(_) if quotes(&bytes) > quotes(body.to_string().as_bytes()) => {
+        Value::Object(_) if quotes(bytes) > quotes(body.to_string().as_bytes()) => {
             Err(ModelError::new("the provider's reply repeats a key"))
         }
         Value::Object(_) => Ok(body),
@@ -72,7 +115,8 @@ pub(super) async fn send(client: &Client, request: Request) -> Result<Value, Mod
 
 fn refusal(status: StatusCode, headers: &HeaderMap, error: &Value) -> ModelError {
     let code_in_body = error.get("code").and_then(Value::as_u64).filter(|_| status.is_success());
-    let code = code_in_body.unwrap_or(status.as_u16().into());
+    let overloaded = (error.text("/type") == "overloaded_error").then_some(529);
+    let code = code_in_body.or(overloaded).unwrap_or(status.as_u16().into());
     let detail = error.get("message").unwrap_or(error).as_str().or(status.canonical_reason());
     let hint = match code {
         300..=399 => " (redirects are not followed; check `base_url`)",

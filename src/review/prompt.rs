@@ -60,6 +60,7 @@ impl Draft {
             messages: Vec::new(),
             max_output_tokens: profile.max_output_tokens,
             deadline,
+            listener: None,
         };
         let before_facts = setting(case, profile) + &findings::findings(case);
         Self { conversation, trusted, parts, before_facts, action: action(case, profile) }

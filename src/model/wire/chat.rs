@@ -12,7 +12,7 @@ pub fn encode(vendor: Option<Vendor>, route: &Route, conversation: &Conversation
     let needs_markers = openrouter && route.model.starts_with("anthropic/");
     let content = |parts: &[Part]| if needs_markers { marked_blocks(parts) } else { joined(parts).into() };
     let result = |result: &ToolResult| json!({"role": "tool", "tool_call_id": result.id, "content": result.text});
-    let effort = route.reasoning_effort.as_ref();
+    let (effort, is_live) = (route.reasoning_effort.as_ref(), conversation.listener.is_some());
     json!({
         "model": route.model,
         "tools": tools(conversation),
@@ -21,6 +21,9 @@ pub fn encode(vendor: Option<Vendor>, route: &Route, conversation: &Conversation
         "max_completion_tokens": openai.then_some(conversation.max_output_tokens),
         "reasoning_effort": effort.filter(|_| !openrouter),
         "reasoning": effort.filter(|_| openrouter).map(|effort| json!({"effort": effort})),
+        "stream": is_live.then_some(true),
+        "stream_options": is_live.then(|| json!({"include_usage": true})),
+        "cache_control": (is_live && needs_markers).then(|| json!({"type": "ephemeral"})),
         "prompt_cache_key": openai.then(|| cache_key(conversation)),
         "session_id": openrouter.then(|| cache_key(conversation)),
         // Left on, OpenRouter cuts the middle of a prompt that does not fit.

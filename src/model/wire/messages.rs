@@ -26,6 +26,8 @@ pub fn encode(route: &Route, conversation: &Conversation) -> Value {
         "system": marked_blocks(&system_part(conversation)),
         "messages": conversation.messages.iter().filter_map(message).collect::<Value>(),
         "max_tokens": conversation.max_output_tokens,
+        "stream": conversation.listener.as_ref().map(|_| true),
+        "cache_control": conversation.listener.as_ref().map(|_| json!({"type": "ephemeral"})),
         "output_config": route.reasoning_effort.as_ref().map(|effort| json!({"effort": effort})),
     })
 }

@@ -7,6 +7,7 @@ mod chat;
 mod messages;
 mod ollama;
 mod responses;
+pub(super) mod stream;
 
 use serde_json::{Value, json};
 

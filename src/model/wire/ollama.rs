@@ -17,7 +17,7 @@ pub fn encode(route: &Route, conversation: &Conversation) -> Value {
         "model": route.model,
         "tools": chat::tools(conversation),
         "messages": chat::messages(conversation, |parts| joined(parts).into(), result),
-        "stream": false,
+        "stream": conversation.listener.is_some(),
         "truncate": false,
         "shift": false,
         "think": route.reasoning_effort.as_deref().map(|effort| if effort == "none" { json!(false) } else { json!(effort) }),

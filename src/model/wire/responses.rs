@@ -42,7 +42,8 @@ pub fn encode(vendor: Option<Vendor>, route: &Route, conversation: &Conversation
         "truncation": "disabled",
         "prompt_cache_key": (breakpoints || vendor == Some(Vendor::OpenAi)).then(|| cache_key(conversation)),
         // The automatic breakpoint would pay to cache a tail that no later review shares.
-        "prompt_cache_options": breakpoints.then(|| json!({"mode": "explicit"})),
+        "prompt_cache_options": (breakpoints && conversation.listener.is_none()).then(|| json!({"mode": "explicit"})),
+        "stream": conversation.listener.as_ref().map(|_| true),
     })
 }
 

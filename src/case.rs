@@ -9,7 +9,7 @@ use crate::config::Profile;
 use crate::failure::Failure;
 use crate::place::Place;
 use crate::rules::{self, Analysis, Effect, Target};
-use crate::{Language, Redactor, Request, Risk};
+use crate::{Action, Language, Redactor, Request, Risk};
 
 pub(crate) struct Case {
     pub request: Request,
@@ -33,6 +33,13 @@ impl Case {
             place,
             request,
         }
+    }
+
+    /// Another action in the same place, with no conversation around it.
+    pub fn about(&self, action: Action) -> Self {
+        let request = Request { permissions: self.request.permissions.clone(), ..Request::new(action) };
+        let (place, redactor) = (self.place.clone(), self.redactor.clone());
+        Self { request, place, redactor, language: self.language, received: self.received, analysis: OnceLock::new() }
     }
 
     /// Has the rules analyse the action, the first time that it is asked.

@@ -6,6 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
+use crate::{Id, Language};
+
 /// The gate's answer to one request. Run the action only if [`Decision::is_allowed`].
 #[must_use]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -13,7 +15,7 @@ use strum::Display;
 pub struct Decision {
     /// The ledger's id, such as `A7`. Absent when the store could not be written.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub id: Option<String>,
+    pub id: Option<Id>,
     /// The request's own `call_id`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub call_id: Option<String>,
@@ -35,9 +37,13 @@ pub struct Decision {
     pub authorization_quote: Option<String>,
     /// Why, for the person.
     pub rationale: String,
-    /// For a denial, what to tell the agent: why, what would clear it, and not to work around it.
+    /// For a denial or a pending request, what to tell the agent: why, what would clear it, and not
+    /// to work around it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent_message: Option<String>,
+    /// The request whose answer settled this one, and for a plan the item, as in `A3` or `A3/push`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answered_in: Option<String>,
     /// The breaker has tripped: the host should end the turn.
     pub interrupt: bool,
     /// The model that was asked, such as `deepseek/deepseek-flash`.
@@ -60,6 +66,7 @@ impl Decision {
             authorization_quote: None,
             rationale,
             agent_message: None,
+            answered_in: None,
             interrupt: false,
             route: None,
             usage: Usage::default(),
@@ -89,6 +96,8 @@ pub enum Outcome {
     Deny,
     /// Ask the person.
     Ask,
+    /// Do not run it now: it waits in the queue for the person.
+    Pending,
 }
 
 /// The step of the gate that settled a request.
@@ -99,6 +108,10 @@ pub enum Outcome {
 pub enum DecidedBy {
     /// The built-in rules, or one of the user's patterns.
     Rules,
+    /// The person allowed it beforehand: once, by kind or by plan.
+    Grant,
+    /// The person has denied this very action.
+    Person,
     /// The reviewer model.
     Reviewer,
     /// Code overruled the reviewer's allow.
@@ -162,4 +175,33 @@ impl AddAssign for Usage {
         self.cached_tokens = self.cached_tokens.saturating_add(other.cached_tokens);
         self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
     }
+}
+
+impl Risk {
+    /// The name of a rating that there may not be.
+    pub fn name_of(risk: Option<Self>, language: Language) -> String {
+        risk.map_or_else(|| language.pick("unrated", "未评级").into(), |risk| risk.name(language))
+    }
+}
+
+/// Gives a set of choices their names in both languages. The English one is the one in JSON.
+macro_rules! named {
+    ($($kind:ident { $($choice:ident: $chinese:literal),* })*) => {$(
+        impl $kind {
+            /// Its name for people.
+            pub fn name(self, language: Language) -> String {
+                language.pick(self.to_string(), match self { $(Self::$choice => $chinese),* }.into())
+            }
+        }
+    )*};
+}
+
+named! {
+    Outcome { Allow: "允许", Deny: "拒绝", Ask: "询问", Pending: "待批" }
+    DecidedBy {
+        Rules: "规则", Grant: "授权", Person: "用户", Reviewer: "审查模型",
+        Floor: "底线", Breaker: "熔断", Failure: "故障", Profile: "配置"
+    }
+    Risk { Low: "低", Medium: "中", High: "高", Critical: "严重" }
+    Authorization { Unknown: "未知", Low: "低", Medium: "中", High: "高" }
 }

@@ -16,7 +16,9 @@
 //! ```
 
 mod agent;
+pub mod approvals;
 mod case;
+mod choice;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
@@ -26,6 +28,7 @@ mod failure;
 mod gate;
 #[cfg(feature = "cli")]
 mod hosts;
+mod id;
 mod json;
 mod language;
 pub mod model;
@@ -36,13 +39,16 @@ mod redact;
 mod request;
 mod review;
 pub mod rules;
+#[cfg(feature = "cli")]
+mod runner;
 mod store;
 mod text;
 mod tools;
 
 pub use decision::{Authorization, DecidedBy, Decision, Outcome, Risk, Usage};
 pub use gate::Gate;
-pub use language::Language;
+pub use id::Id;
+pub use language::{Language, Wording};
 pub use redact::Redactor;
 pub use request::{Action, Entry, Instruction, Request, Reserved};
 pub use store::{Store, StoreError};

@@ -1,6 +1,9 @@
 //! Where an action happens: its folder, its workspace, and the folders that are special.
 
+use std::fs::Metadata;
 use std::path::{Component, Path, PathBuf};
+
+use jiff::Timestamp;
 
 use crate::Request;
 
@@ -51,6 +54,14 @@ impl Place {
         self.workspace.as_deref().unwrap_or(&self.cwd)
     }
 
+    /// Where a path that a file tool was given leads.
+    pub(crate) fn locate(&self, path: &str) -> PathBuf {
+        match Path::new(path).strip_prefix("~").ok().zip(self.home.as_ref()) {
+            Some((rest, home)) => resolve(home, rest),
+            None => resolve(&self.cwd, Path::new(path)),
+        }
+    }
+
     pub(crate) fn is_own(&self, path: &Path) -> bool {
         self.own.iter().any(|own| path.starts_with(own))
     }
@@ -87,4 +98,16 @@ fn follow(resolved: &mut PathBuf, path: &Path, links: &mut usize) {
             }
         }
     }
+}
+
+/// When a file last changed. `touch` can set the modification time back, but not the status time.
+#[cfg(unix)]
+pub(crate) fn changed(found: &Metadata) -> Option<Timestamp> {
+    use std::os::unix::fs::MetadataExt;
+    Timestamp::new(found.ctime(), found.ctime_nsec().try_into().ok()?).ok()
+}
+
+#[cfg(not(unix))]
+pub(crate) fn changed(found: &Metadata) -> Option<Timestamp> {
+    Timestamp::try_from(found.modified().ok()?).ok()
 }

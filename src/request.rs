@@ -6,6 +6,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
+const KNOWN_TOOLS: [&str; 8] = ["bash", "read", "write", "edit", "apply_patch", "glob", "grep", "fetch"];
+pub(crate) const PLAN_TOOL: &str = "request_approvals";
+
 /// One request for approval. Only `action` is required.
 ///
 /// Unknown keys are errors: a misspelt `transcript` would silently drop what the person forbade.
@@ -21,6 +24,11 @@ pub struct Request {
     /// The host's id for the tool call.
     #[serde(default, deserialize_with = "identifier")]
     pub call_id: Option<String>,
+    /// The program that asks, such as `codex`, for the person's eyes.
+    pub agent: Option<String>,
+    /// A sub-agent asks, and not the root conversation.
+    #[serde(default)]
+    pub delegated: bool,
     /// When the conversation began: the first timestamp of the host's log.
     pub started_at: Option<Timestamp>,
     /// Where the action runs. Defaults to `workspace`, else this process's folder.
@@ -151,6 +159,17 @@ impl Request {
             _ => None,
         })
     }
+
+    /// How often the person has spoken, and their last words.
+    pub(crate) fn last_said(&self) -> (usize, Option<&str>) {
+        (self.persons_words().count(), self.persons_words().next_back())
+    }
+
+    /// Where the host gives no turn, each message from the person begins one.
+    pub(crate) fn turn_name(&self) -> String {
+        let messages = || self.transcript.iter().filter(|entry| matches!(entry, Entry::User { .. })).count();
+        self.turn.clone().unwrap_or_else(|| format!("after message {}", messages()))
+    }
 }
 
 impl Action {
@@ -169,10 +188,25 @@ impl Action {
         self.arguments.get(name)?.as_str()
     }
 
+    /// What the action is, in one string that leaves out no argument but a file's contents.
+    pub(crate) fn summary(&self) -> String {
+        let target = self.text("file_path").or(self.text("url")).filter(|_| self.is_known());
+        match (self.tool.as_str(), self.text("command"), target) {
+            ("bash", Some(command), _) => command.trim_end().into(),
+            (tool, _, Some(target)) => format!("{tool} {target}"),
+            (PLAN_TOOL, ..) => format!("{PLAN_TOOL}: {}", self.text("title").unwrap_or_default()),
+            (tool, ..) => format!("{tool} {}", self.arguments),
+        }
+    }
+
+    /// Whether the rules know the tool.
+    pub(crate) fn is_known(&self) -> bool {
+        KNOWN_TOOLS.contains(&self.tool.as_str())
+    }
+
     /// As a tool of its own, `Bash` would have no floor.
     pub(crate) fn normalize_tool(&mut self) {
-        let known = ["bash", "read", "write", "edit", "apply_patch", "glob", "grep", "fetch"];
-        if let Some(name) = known.iter().find(|name| self.tool.trim().eq_ignore_ascii_case(name)) {
+        if let Some(name) = KNOWN_TOOLS.iter().find(|name| self.tool.trim().eq_ignore_ascii_case(name)) {
             self.tool = (*name).into();
         }
     }

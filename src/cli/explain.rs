@@ -59,7 +59,7 @@ pub(super) async fn run(arguments: Arguments) -> Result {
     }
 
     let language = case.language;
-    let rating = analysis.rating().map_or(language.pick("none", "无").into(), |risk| print::risk(risk, language));
+    let rating = analysis.rating().map_or(language.pick("none", "无").into(), |risk| risk.name(language));
     section(language.pick("Rating", "风险"), [style(rating).fg(color(analysis.rating())).bold().to_string()])?;
     section(
         language.pick("Result", "结果"),
@@ -101,7 +101,7 @@ fn result(case: &Case, decision: Option<Decision>, approver: Approver) -> String
     if let Some(decision) = decision {
         return format!(
             "{}{}{}",
-            print::outcome(decision.outcome, language),
+            decision.outcome.name(language),
             language.pick(" by rule. ", "（依据规则）。"),
             decision.rationale
         );

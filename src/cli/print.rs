@@ -8,13 +8,17 @@ use indicatif::{ProgressBar, ProgressFinish};
 use serde::Serialize;
 
 use crate::text::{clip, visible};
-use crate::{Action, Authorization, DecidedBy, Decision, Gate, Language, Outcome, Redactor, Request, Risk};
+use crate::{Decision, Gate, Language, Outcome, Request, Usage};
 
 const MAX_ACTION_BYTES: usize = 1200;
 const INDENT: &str = "        ";
 
 pub(super) fn json(value: &impl Serialize) -> io::Result<()> {
-    writeln!(stdout(), "{}", visible(&serde_json::to_string(value)?))
+    json_to(&mut stdout(), value)
+}
+
+pub(super) fn json_to(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
+    writeln!(out, "{}", visible(&serde_json::to_string(value)?))
 }
 
 pub(super) fn problem(kind: &str, message: &str) {
@@ -29,6 +33,18 @@ pub(super) fn lines(text: &str, indent: &str) -> String {
     lines.join(&format!("\n{indent}"))
 }
 
+/// In the person's time zone.
+pub(super) fn time(at_ms: i64) -> String {
+    let at = jiff::Timestamp::from_millisecond(at_ms).unwrap_or_default();
+    at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+}
+
+/// Cuts a line that would not fit the terminal.
+pub(super) fn fitted(line: &str) -> String {
+    let width = console::Term::stdout().size_checked().map_or(160, |(_, columns)| usize::from(columns).max(20));
+    console::truncate_str(line, width, "…").into()
+}
+
 /// Shows a spinner on a terminal until the value is dropped.
 pub(super) fn spinner(message: &'static str) -> ProgressBar {
     let spinner = ProgressBar::new_spinner().with_message(message).with_finish(ProgressFinish::AndClear);
@@ -41,7 +57,7 @@ pub(super) fn spinner(message: &'static str) -> ProgressBar {
 /// Decides a request behind a spinner, and prints the decision.
 pub(super) async fn deciding(gate: &Gate, request: Request) -> io::Result<Decision> {
     let language = gate.profile().language_for(&request);
-    let action = summary(&request.action, &gate.redactor(&request));
+    let action = clip(&gate.redactor(&request).action(&request.action).summary(), MAX_ACTION_BYTES);
     let spinner = spinner(language.pick("Reviewing", "正在审查"));
     let decision = gate.decide(request).await;
     drop(spinner);
@@ -49,26 +65,22 @@ pub(super) async fn deciding(gate: &Gate, request: Request) -> io::Result<Decisi
     Ok(decision)
 }
 
-fn summary(action: &Action, redactor: &Redactor) -> String {
-    let target = action.text("file_path").or(action.text("url"));
-    let summary = match (action.tool.as_str(), action.text("command"), target) {
-        ("bash", Some(command), _) => redactor.code(command),
-        (tool, _, Some(target)) => redactor.code(&format!("{tool} {target}")),
-        (tool, ..) => format!("{tool} {}", redactor.arguments(&action.arguments)),
-    };
-    clip(summary.trim_end(), MAX_ACTION_BYTES)
-}
-
-fn write_decision(out: &mut impl Write, action: &str, decision: &Decision, language: Language) -> io::Result<()> {
-    let (mark, color) = match decision.outcome {
+/// Such as `✓ allow`, in its colour.
+pub(super) fn heading(outcome: Outcome, language: Language) -> String {
+    let (mark, color) = match outcome {
         Outcome::Allow => ('✓', Color::Green),
         Outcome::Deny => ('✗', Color::Red),
         Outcome::Ask => ('?', Color::Yellow),
+        Outcome::Pending => ('…', Color::Yellow),
     };
-    let heading = format!("{mark} {}", outcome(decision.outcome, language));
-    let heading = console::pad_str(&heading, INDENT.len(), console::Alignment::Left, None);
+    style(format!("{mark} {}", outcome.name(language))).fg(color).bold().to_string()
+}
+
+fn write_decision(out: &mut impl Write, action: &str, decision: &Decision, language: Language) -> io::Result<()> {
+    let heading = heading(decision.outcome, language);
+    let heading = console::pad_str(&heading, INDENT.len() - 1, console::Alignment::Left, None);
     let continued = format!("{INDENT}│ ");
-    writeln!(out, "{}{}", style(heading).fg(color).bold(), style(lines(action, &continued)).bold())?;
+    writeln!(out, "{heading} {}", style(lines(action, &continued)).bold())?;
     writeln!(out, "{INDENT}{}", lines(&decision.rationale, INDENT))?;
     if let Some(quote) = &decision.authorization_quote {
         writeln!(
@@ -90,61 +102,23 @@ fn details(decision: &Decision, language: Language) -> Vec<String> {
     let labelled = |english: &str, chinese: &str, value: &str| {
         language.pick(format!("{english} {value}"), format!("{chinese}：{value}"))
     };
-    let tokens = language.pick(
-        format!("{} tokens in ({} cached), {} out", usage.input_tokens, usage.cached_tokens, usage.output_tokens),
-        format!("输入 {} token（缓存 {}），输出 {}", usage.input_tokens, usage.cached_tokens, usage.output_tokens),
-    );
     [
-        decision.id.clone(),
-        decision.observed.map(|observed| labelled("would", "仅观察，原本结果", &outcome(observed, language))),
-        Some(labelled("by", "依据", &decider(decision.decided_by, language))),
-        decision.risk_level.map(|level| labelled("risk", "风险", &risk(level, language))),
-        decision.user_authorization.map(|level| labelled("authorization", "授权", &authorization(level, language))),
+        decision.id.map(String::from),
+        decision.observed.map(|observed| labelled("would", "仅观察，原本结果", &observed.name(language))),
+        Some(labelled("by", "依据", &decision.decided_by.name(language))),
+        decision.risk_level.map(|level| labelled("risk", "风险", &level.name(language))),
+        decision.user_authorization.map(|level| labelled("authorization", "授权", &level.name(language))),
         decision.route.clone(),
-        (usage.input_tokens > 0).then_some(tokens),
+        (usage.input_tokens > 0).then(|| tokens(*usage, language)),
     ]
     .into_iter()
     .flatten()
     .collect()
 }
 
-pub(super) fn outcome(outcome: Outcome, language: Language) -> String {
-    let chinese = match outcome {
-        Outcome::Allow => "允许",
-        Outcome::Deny => "拒绝",
-        Outcome::Ask => "询问",
-    };
-    language.pick(outcome.to_string(), chinese.into())
-}
-
-fn decider(decider: DecidedBy, language: Language) -> String {
-    let chinese = match decider {
-        DecidedBy::Rules => "规则",
-        DecidedBy::Reviewer => "审查模型",
-        DecidedBy::Floor => "底线",
-        DecidedBy::Breaker => "熔断",
-        DecidedBy::Failure => "故障",
-        DecidedBy::Profile => "配置",
-    };
-    language.pick(decider.to_string(), chinese.into())
-}
-
-pub(super) fn risk(risk: Risk, language: Language) -> String {
-    let chinese = match risk {
-        Risk::Low => "低",
-        Risk::Medium => "中",
-        Risk::High => "高",
-        Risk::Critical => "严重",
-    };
-    language.pick(risk.to_string(), chinese.into())
-}
-
-fn authorization(authorization: Authorization, language: Language) -> String {
-    let chinese = match authorization {
-        Authorization::Unknown => "未知",
-        Authorization::Low => "低",
-        Authorization::Medium => "中",
-        Authorization::High => "高",
-    };
-    language.pick(authorization.to_string(), chinese.into())
+pub(super) fn tokens(Usage { input_tokens, cached_tokens, output_tokens, .. }: Usage, language: Language) -> String {
+    language.pick(
+        format!("{input_tokens} tokens in ({cached_tokens} cached), {output_tokens} out"),
+        format!("输入 {input_tokens} token（缓存 {cached_tokens}），输出 {output_tokens}"),
+    )
 }

@@ -12,7 +12,7 @@ use crate::model::{HttpModel, Model, Recorder, Replay};
 use crate::{Action, Gate, Outcome, Request};
 
 #[derive(clap::Args)]
-#[command(after_help = "Exit code: 0 allow, 1 deny, 3 ask, 2 bad usage, config or input. \
+#[command(after_help = "Exit code: 0 allow, 1 deny, 3 ask or pending, 2 bad usage, config or input. \
     A stream exits with the code of its first decision that is not an allow.")]
 pub(super) struct Arguments {
     /// One JSON request, or a stream of them [default: stdin]
@@ -70,7 +70,7 @@ pub(super) async fn run(arguments: Arguments) -> Result {
         first_refusal = first_refusal.or(match decision.outcome {
             Outcome::Allow => None,
             Outcome::Deny => Some(1),
-            Outcome::Ask => Some(3),
+            Outcome::Ask | Outcome::Pending => Some(3),
         });
     }
     Ok(first_refusal.unwrap_or(0).into())

@@ -42,6 +42,18 @@ impl Home {
         self.state.join("assent.db")
     }
 
+    /// The lines that were typed at the runner's prompt.
+    #[cfg(feature = "cli")]
+    pub(crate) fn history_file(&self) -> PathBuf {
+        self.state.join("history")
+    }
+
+    /// What a runner holds while it has a conversation open.
+    #[cfg(feature = "cli")]
+    pub(crate) fn lock_file(&self, session: &str) -> PathBuf {
+        self.state.join("locks").join(session)
+    }
+
     /// The folders that no agent may touch: these, and the usual ones, which another process may be using.
     pub fn folders(&self) -> Vec<PathBuf> {
         let mut folders: Vec<PathBuf> =

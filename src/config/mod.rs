@@ -43,6 +43,8 @@ pub struct Config {
     pub warnings: Vec<String>,
     /// The runner's own settings.
     pub agent: Agent,
+    /// How long a decision's arguments, reasons and trace are kept.
+    pub keep_days: usize,
     profile: String,
     profiles: BTreeMap<String, Profile>,
 }
@@ -62,6 +64,8 @@ pub struct Route {
 #[serde(deny_unknown_fields)]
 struct ConfigFile {
     profile: Option<String>,
+    #[serde(default = "keep_days", deserialize_with = "profile::positive")]
+    keep_days: usize,
     #[serde(default)]
     providers: BTreeMap<String, ProviderTable>,
     #[serde(default)]
@@ -70,11 +74,16 @@ struct ConfigFile {
     profiles: BTreeMap<String, Profile>,
 }
 
+pub(crate) fn keep_days() -> usize {
+    14
+}
+
 impl Default for Config {
     fn default() -> Self {
         Self {
             providers: Provider::built_in(),
             warnings: Vec::new(),
+            keep_days: keep_days(),
             profile: DEFAULT_PROFILE.into(),
             profiles: Profile::built_in(),
             agent: Agent::default(),
@@ -101,7 +110,7 @@ impl Config {
     pub fn parse(text: &str, path: impl AsRef<Path>) -> Result<Self, ConfigError> {
         let source = Source::parse(text, path.as_ref())?;
         let file: ConfigFile = source.deserialize()?;
-        let mut config = Self { agent: file.agent, ..Self::default() };
+        let mut config = Self { agent: file.agent, keep_days: file.keep_days, ..Self::default() };
         for (name, table) in file.providers {
             let provider = table.over(&name, config.providers.get(&name), &source)?;
             config.providers.insert(name, provider);

@@ -72,6 +72,12 @@ pub struct Profile {
     pub ttl_minutes: usize,
     #[serde(deserialize_with = "positive")]
     pub grant_minutes: usize,
+    pub exclude_tools: Vec<String>,
+    #[serde(deserialize_with = "positive")]
+    pub soft_cap_away: usize,
+    pub require_live_client: bool,
+    pub interrupt_on_decision: bool,
+    pub plan_high_risk: bool,
 }
 
 /// Who decides what the rules leave open.
@@ -84,6 +90,8 @@ pub enum Approver {
     Reviewer,
     /// The person, at the host's own prompt.
     Person,
+    /// The person, whenever they come back. Until then the request waits, and the agent does not.
+    Queue,
 }
 
 /// How much the rules may approve with no model call.
@@ -142,6 +150,11 @@ impl Default for Profile {
             max_output_tokens: 8_192,
             ttl_minutes: 15,
             grant_minutes: 5,
+            exclude_tools: Vec::new(),
+            soft_cap_away: 20,
+            require_live_client: false,
+            interrupt_on_decision: true,
+            plan_high_risk: false,
         }
     }
 }
@@ -173,6 +186,7 @@ impl Profile {
         [
             (DEFAULT_PROFILE, Approver::Reviewer, Level::Safe),
             ("assisted", Approver::Person, Level::Safe),
+            ("deferred", Approver::Queue, Level::Safe),
             ("manual", Approver::Person, Level::None),
         ]
         .map(|(name, approver, approve_by_rule)| {

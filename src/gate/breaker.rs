@@ -10,8 +10,7 @@ use crate::{DecidedBy, Decision, Outcome, Request};
 /// Names the stretch over which denials are counted. A new turn, or a new message from the person,
 /// gives a new name. A request with no session has none.
 pub(super) fn turn(request: &Request) -> Option<String> {
-    let said = (request.persons_words().count(), request.persons_words().next_back());
-    Some(digest(json!([request.session.as_ref()?, request.turn, said])))
+    Some(digest(json!([request.session.as_ref()?, request.turn, request.last_said()])))
 }
 
 pub(super) fn is_tripped(denials: Denials, profile: &Profile) -> bool {
@@ -25,7 +24,7 @@ pub(super) fn after(denials: Denials, decision: &Decision, profile: &Profile) ->
         // A review that was under way when the breaker tripped does not mend it.
         _ if is_tripped(denials, profile) => denials,
         (Outcome::Deny, _) => Denials { in_a_row: denials.in_a_row + 1, total: denials.total + 1 },
-        (Outcome::Allow, DecidedBy::Reviewer) => cleared(denials),
+        (Outcome::Allow, DecidedBy::Reviewer | DecidedBy::Grant) => cleared(denials),
         _ => denials,
     }
 }

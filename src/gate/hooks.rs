@@ -1,10 +1,15 @@
 //! What a caller needs when the conversation is costly to get, or when a host asks twice about one call.
 
+use std::sync::Arc;
+
 use serde_json::json;
 
 use super::ruling::Ruling;
 use super::{Gate, Spent, by_rule};
+use crate::approvals::grants;
+use crate::case::Case;
 use crate::config::Approver;
+use crate::request::PLAN_TOOL;
 use crate::store::StoreError;
 use crate::text::digest;
 use crate::{DecidedBy, Decision, Outcome, Request, Risk};
@@ -16,25 +21,41 @@ impl Gate {
         let case = self.case(request.clone());
         let analysis = case.analyze().await.ok().filter(|_| case.request.action.is_complete())?;
         let ruling = by_rule::settle(&case, analysis, &self.profile).ok()??;
-        matches!(ruling, Ruling::Proved(_) | Ruling::Allowed(_))
+        // A plan, and an action that may be one of its items, take the whole way.
+        let is_plain = || request.action.tool != PLAN_TOOL && self.has_plan(request).is_ok_and(|has_plan| !has_plan);
+        (matches!(ruling, Ruling::Proved(_) | Ruling::Allowed(_)) && is_plain())
             .then(|| self.record(&case, &ruling, Spent::default(), began))
     }
 
     /// Whether an action needs a decision even where nobody would ask: it is rated high or
     /// critical, or one of the user's `ask` or `deny` patterns matches it.
     pub async fn must_see(&self, request: &Request) -> bool {
-        let case = self.case(Request { reserved: Default::default(), ..request.clone() });
+        self.must_see_case(&self.case(Request { reserved: Default::default(), ..request.clone() })).await
+    }
+
+    pub(super) async fn must_see_case(&self, case: &Arc<Case>) -> bool {
         let Ok(analysis) = case.analyze().await else { return true };
-        let ruling = by_rule::settle(&case, analysis, &self.profile);
+        let ruling = by_rule::settle(case, analysis, &self.profile);
         // Patterns that cannot be read might have matched.
         let is_restricted = matches!(ruling, Err(_) | Ok(Some(Ruling::Forbidden(_) | Ruling::Reserved(_))));
         analysis.rating() >= Some(Risk::High) || is_restricted
     }
 
+    /// Tells the gate of a call that the host runs without asking, in case it is an item of a plan.
+    pub(crate) async fn note_use(&self, request: Request) {
+        let _ = self.count_for_plan(&self.case(request), std::time::Instant::now()).await;
+    }
+
+    pub(super) fn has_plan(&self, request: &Request) -> Result<bool, StoreError> {
+        let Some(session) = &request.session else { return Ok(false) };
+        self.store.read(|tables| grants::has_plan(tables, session, &request.turn_name()))
+    }
+
     /// Keeps a decision for the host's next question about the same call, so that it is reviewed once.
     pub(crate) fn hand_on(&self, request: &Request, decision: &Decision) -> Result<(), StoreError> {
-        let kept = Some(decision)
-            .filter(|decision| decision.outcome != Outcome::Deny && decision.decided_by != DecidedBy::Failure);
+        let kept = Some(decision).filter(|decision| {
+            matches!(decision.outcome, Outcome::Allow | Outcome::Ask) && decision.decided_by != DecidedBy::Failure
+        });
         self.store.write(|tables| tables.hand_on(&call(request), kept))
     }
 
@@ -49,7 +70,7 @@ impl Gate {
 
     /// Shortens the profile's deadline to what the caller can wait.
     pub(crate) fn within(mut self, milliseconds: usize) -> Self {
-        let profile = std::sync::Arc::make_mut(&mut self.profile);
+        let profile = Arc::make_mut(&mut self.profile);
         profile.timeout_ms = profile.timeout_ms.min(milliseconds);
         self
     }

@@ -1,7 +1,7 @@
 //! The one place where a request becomes a decision: [`Gate::decide`].
 //!
-//! Its steps, the first of which are in `by_rule`, give a `Ruling`. `floor` and `breaker` bound what the reviewer and the agent can do,
-//! and `notice` puts the result into words.
+//! Its steps, the first of which are in `by_rule`, give a `Ruling`. `floor` and `breaker` bound what
+//! the reviewer and the agent can do, `notice` puts the result into words, and `record` stores it.
 
 mod breaker;
 mod by_rule;
@@ -9,6 +9,9 @@ mod floor;
 #[cfg(feature = "cli")]
 mod hooks;
 mod notice;
+#[cfg(feature = "cli")]
+mod permit;
+mod record;
 mod ruling;
 
 use std::panic::AssertUnwindSafe;
@@ -19,15 +22,22 @@ use std::time::Instant;
 use futures_util::FutureExt;
 use serde_json::Value;
 
+#[cfg(feature = "cli")]
+pub(crate) use permit::{Admission, Permit};
 use ruling::Ruling;
 
+use crate::approvals::grants::{self, Standing};
+use crate::approvals::plan::Proposal;
+use crate::approvals::{Approvals, queue};
 use crate::case::Case;
 use crate::config::{Approver, Config, ConfigError, Fallback, Home, Profile};
 use crate::failure::Failure;
 use crate::model::{Conversation, HttpModel, Model, ModelError};
 use crate::place::Place;
-use crate::store::{Baseline, Record, Store, StoreError};
-use crate::{DecidedBy, Decision, Language, Outcome, Redactor, Request, Usage, review};
+use crate::request::PLAN_TOOL;
+use crate::rules::Analysis;
+use crate::store::{Baseline, Store, StoreError};
+use crate::{DecidedBy, Decision, Id, Language, Outcome, Redactor, Request, Usage, review};
 
 /// Decides requests under one profile. Share it freely: decisions can run at the same time.
 pub struct Gate {
@@ -38,6 +48,7 @@ pub struct Gate {
     own: Vec<PathBuf>,
     /// The provider keys that this process holds.
     keys: Vec<String>,
+    keep_days: usize,
 }
 
 /// What a review spent and left behind, whatever came of it.
@@ -46,13 +57,22 @@ struct Spent {
     route: Option<String>,
     usage: Usage,
     trace: Option<Value>,
+    /// The item of a plan that the action is, though the plan does not grant it.
+    declared: Option<(Id, String)>,
 }
 
 impl Gate {
     /// A gate with no model, which reads no config.
     pub fn new(profile: Profile, store: Store) -> Self {
         let own = store.path().map(Into::into).into_iter().collect();
-        Self { profile: Arc::new(profile), store, model: None, own, keys: Vec::new() }
+        Self {
+            profile: Arc::new(profile),
+            store,
+            model: None,
+            own,
+            keys: Vec::new(),
+            keep_days: crate::config::keep_days(),
+        }
     }
 
     /// The gate that the user configured: their profile, model and store.
@@ -68,6 +88,7 @@ impl Gate {
             model: HttpModel::reviewer(config, profile)?.map(|model| Arc::new(model) as _),
             own: home.folders(),
             keys: config.keys(),
+            keep_days: config.keep_days,
             ..Self::new(profile.clone(), Store::at(home.store_file()))
         })
     }
@@ -90,38 +111,92 @@ impl Gate {
         &self.profile
     }
 
+    /// The person's side of this gate's store.
+    pub fn approvals(&self) -> Approvals<'_> {
+        Approvals::new(&self.store)
+    }
+
     /// Decides one request. Whatever goes wrong, the answer is a decision, and not an allow.
     ///
     /// To cancel, drop the future: the review stops, and nothing is recorded or counted.
     pub async fn decide(&self, request: Request) -> Decision {
         let began = Instant::now();
-        let attempt = async {
-            let case = self.case(request);
-            let mut spent = Spent::default();
-            let ruling = AssertUnwindSafe(self.rule_on(&case, &mut spent)).catch_unwind().await;
-            let ruling = ruling.unwrap_or(Err(Failure::Panicked)).unwrap_or_else(Ruling::Failed);
-            self.record(&case, &ruling, spent, began)
-        };
-        AssertUnwindSafe(attempt)
-            .catch_unwind()
-            .await
-            .unwrap_or_else(|_| unrecorded(&Failure::Panicked, Fallback::Deny))
+        let attempt = AssertUnwindSafe(async { self.decide_case(&self.case(request), began).await });
+        attempt.catch_unwind().await.unwrap_or_else(|_| unrecorded(&Failure::Panicked, Fallback::Deny))
+    }
+
+    async fn decide_case(&self, case: &Arc<Case>, began: Instant) -> Decision {
+        let mut spent = Spent::default();
+        let ruling = AssertUnwindSafe(self.rule_on(case, &mut spent)).catch_unwind().await;
+        let ruling = ruling.unwrap_or(Err(Failure::Panicked)).unwrap_or_else(Ruling::Failed);
+        self.record(case, &ruling, spent, began)
     }
 
     async fn rule_on(&self, case: &Arc<Case>, spent: &mut Spent) -> Result<Ruling, Failure> {
         if !case.request.action.is_complete() {
             return Err(Failure::MissingArguments);
         }
-        if let Some(ruling) = by_rule::settle(case, case.analyze().await?, &self.profile)? {
-            return Ok(ruling);
+        let analysis = case.analyze().await?;
+        let by_rule = by_rule::settle(case, analysis, &self.profile);
+        if let Ok(Some(denial @ (Ruling::Critical | Ruling::Forbidden(_)))) = by_rule {
+            return Ok(denial);
         }
+        let reserved_by = by_rule.as_ref().ok().and_then(Option::as_ref).and_then(Ruling::reserved_by);
+        if let Some(answered) = self.persons_answer(case, analysis, reserved_by, spent)? {
+            return Ok(answered);
+        }
+        match by_rule? {
+            _ if case.request.action.tool == PLAN_TOOL => self.propose(case).await,
+            Some(Ruling::Reserved(pattern)) => self.leave_to_person(case, Some(pattern)),
+            Some(approval) => Ok(approval),
+            None if self.breaker_has_tripped(&case.request)? => Ok(Ruling::Tripped),
+            None if self.profile.approver != Approver::Reviewer => self.leave_to_person(case, None),
+            None => Ok(floor::rule_on(self.review(case, spent).await?, case.rating())),
+        }
+    }
+
+    /// What the person has already said about the action. A grant is used up as it is found.
+    fn persons_answer(
+        &self,
+        case: &Case,
+        analysis: &Analysis,
+        reserved_by: Option<&str>,
+        spent: &mut Spent,
+    ) -> Result<Option<Ruling>, StoreError> {
+        let Some(session) = &case.request.session else { return Ok(None) };
+        self.store.write(|tables| {
+            grants::begin_plans(tables, session, &case.request.turn_name())?;
+            Ok(match grants::standing(tables, case, analysis, &self.profile, reserved_by)? {
+                Some(Standing::Granted { by, item, is_kind }) => {
+                    grants::spend(tables, Some(session), by, &item)?;
+                    Some(Ruling::Granted { by, item, is_kind })
+                }
+                Some(Standing::Denied { by, note }) => Some(Ruling::Refused { by, note }),
+                Some(Standing::Declared { by, item }) => {
+                    spent.declared = Some((by, item));
+                    None
+                }
+                None => None,
+            })
+        })
+    }
+
+    fn leave_to_person(&self, case: &Case, reserved_by: Option<String>) -> Result<Ruling, Failure> {
+        let is_deferred = self.profile.approver == Approver::Queue;
+        Ok(match is_deferred && self.store.read(|tables| queue::has_room(tables, case, &self.profile))? {
+            true => Ruling::Queued(reserved_by),
+            false => reserved_by.map_or(Ruling::LeftToPerson, Ruling::Reserved),
+        })
+    }
+
+    async fn propose(&self, case: &Case) -> Result<Ruling, Failure> {
         if self.breaker_has_tripped(&case.request)? {
             return Ok(Ruling::Tripped);
         }
-        match self.profile.approver {
-            Approver::Person => Ok(Ruling::LeftToPerson),
-            Approver::Reviewer => Ok(floor::rule_on(self.review(case, spent).await?, case.rating())),
-        }
+        let is_forbidden = |step: &Case, analysis: &Analysis| {
+            Ok(matches!(by_rule::settle(step, analysis, &self.profile)?, Some(Ruling::Critical | Ruling::Forbidden(_))))
+        };
+        Ok(Proposal::judge(case, &self.profile, is_forbidden).await?.map_or_else(Ruling::BadPlan, Ruling::Planned))
     }
 
     /// Tells the gate that the person allowed a request at the host's own prompt, which clears the
@@ -173,46 +248,8 @@ impl Gate {
         review::check_size(case, &self.profile)?;
         let model = self.model.as_deref().ok_or(Failure::NoModel)?;
         let review = review::review(case, &self.profile, self.baseline(&case.request)?, model).await;
-        *spent = Spent { route: Some(model.route()), usage: review.usage, trace: review.trace };
+        (spent.route, spent.usage, spent.trace) = (Some(model.route()), review.usage, review.trace);
         review.assessment
-    }
-
-    /// Counts and stores a ruling. An allow that cannot be recorded is a deny.
-    fn record(&self, case: &Case, ruling: &Ruling, spent: Spent, began: Instant) -> Decision {
-        let profile = &*self.profile;
-        let Spent { route, usage, trace } = spent;
-        let mut decision = Decision { route, usage, ..ruling.decision(case, profile) };
-        if profile.observe {
-            decision = decision.only_observed();
-        }
-        let record = Record::new(case, &profile.name, began.elapsed(), trace);
-        let stored = self.store.write(|tables| {
-            if let Some(session) = &case.request.session {
-                tables.offer_baseline(session, &review::instructions::baseline(case))?;
-            }
-            if let Some(turn) = breaker::turn(&case.request) {
-                let before = tables.denials(&turn)?;
-                let after = breaker::after(before, &decision, profile);
-                if after != before {
-                    tables.set_denials(&turn, after)?;
-                }
-                decision.interrupt = decision.outcome == Outcome::Deny && breaker::is_tripped(after, profile);
-            }
-            tables.append(&decision, &record)
-        });
-        match stored {
-            Ok(id) => decision.id = Some(id),
-            Err(error) if decision.is_allowed() => {
-                let failed = Ruling::Failed(error.into()).decision(case, &Profile::default());
-                decision = Decision { route: decision.route, usage, risk_level: decision.risk_level, ..failed };
-            }
-            Err(error) => tracing::warn!(%error, "the decision was not recorded"),
-        }
-        if let Some(message) = decision.agent_message.as_mut().filter(|_| decision.interrupt) {
-            message.push_str(notice::stop(case.language));
-        }
-        log(&decision, ruling);
-        decision
     }
 }
 
@@ -223,21 +260,4 @@ pub(crate) fn unrecorded(failure: &Failure, fallback: Fallback) -> Decision {
     let agent_message =
         (outcome == Outcome::Deny).then(|| format!("{rationale} Tell the person, and do not work around this."));
     Decision { agent_message, ..Decision::new(outcome, DecidedBy::Failure, rationale) }
-}
-
-/// Ids and verdicts only: prompts and file contents never reach a log.
-fn log(decision: &Decision, ruling: &Ruling) {
-    let stop: &str = match ruling {
-        Ruling::Failed(failure) => failure.into(),
-        _ => "decided",
-    };
-    tracing::info!(
-        id = decision.id,
-        call = decision.call_id,
-        route = decision.route,
-        steps = decision.usage.model_calls,
-        stop,
-        outcome = %decision.outcome,
-        by = %decision.decided_by,
-    );
 }

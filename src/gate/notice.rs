@@ -6,7 +6,7 @@ use crate::case::Case;
 use crate::config::Level;
 use crate::failure::Failure;
 use crate::review::Verdict;
-use crate::{Language, Risk};
+use crate::{Id, Language, Risk};
 
 /// Why, for the person.
 pub(super) fn rationale(ruling: &Ruling, case: &Case) -> String {
@@ -19,7 +19,29 @@ pub(super) fn rationale(ruling: &Ruling, case: &Case) -> String {
         Ruling::Forbidden(pattern) => {
             say(&format!("It matches the deny rule `{pattern}`."), &format!("命中 deny 规则 `{pattern}`。"))
         }
-        Ruling::Reserved(pattern) => {
+        Ruling::BadPlan(problem) => say(
+            &format!("The plan cannot be shown to the person: {problem}."),
+            &format!("此计划无法提交给用户：{problem}。"),
+        ),
+        Ruling::Planned(_) => say("A plan always goes to the person.", "计划一律交由用户决定。"),
+        Ruling::Granted { by, is_kind: true, .. } => {
+            say(&format!("The person allowed this kind of action in {by}."), &format!("用户已在 {by} 中允许此类操作。"))
+        }
+        Ruling::Granted { by, item, .. } if item.is_empty() => say(
+            &format!("The person allowed this action once, in {by}."),
+            &format!("用户已在 {by} 中允许此操作执行一次。"),
+        ),
+        Ruling::Granted { by, item, .. } => say(
+            &format!("It is item `{item}` of the plan that the person approved in {by}."),
+            &format!("这是用户在 {by} 中批准的计划项 `{item}`。"),
+        ),
+        Ruling::Refused { by, note } => {
+            let note = note.as_ref().map(|note| say(&format!(" Their note: {note}"), &format!("备注：{note}")));
+            say(&format!("The person denied this action in {by}."), &format!("用户已在 {by} 中拒绝此操作。"))
+                + &note.unwrap_or_default()
+        }
+        Ruling::Queued(None) => say("It waits for the person.", "此操作正等待用户决定。") + &hazard,
+        Ruling::Reserved(pattern) | Ruling::Queued(Some(pattern)) => {
             say(&format!("It matches the ask rule `{pattern}`."), &format!("命中 ask 规则 `{pattern}`。")) + &hazard
         }
         Ruling::Allowed(pattern) => {
@@ -101,6 +123,10 @@ pub(super) fn cause(failure: &Failure, language: Language) -> String {
 /// A denial for the agent: why, what would clear it, and not to work around it.
 pub(super) fn for_agent(ruling: &Ruling, risk: Option<Risk>, rationale: &str, language: Language) -> String {
     let (english, chinese) = match ruling {
+        Ruling::BadPlan(_) => {
+            return rationale.to_owned() + language.pick(" Mend it and propose it again.", "请修正后重新提交。");
+        }
+        Ruling::Refused { .. } => ("Do not try it again unless they ask you to.", "除非用户要求，否则请勿重试。"),
         Ruling::Tripped => ("A new message from the person clears this.", "用户发来新消息后即可继续。"),
         Ruling::Reserved(_) | Ruling::LeftToPerson => (
             "The person cannot be asked here: they must run it themselves, or change that setting.",
@@ -140,5 +166,21 @@ pub(super) fn stop(language: Language) -> &'static str {
     language.pick(
         " Stop now: end your turn, and tell the person what was denied and what you need.",
         "请立即结束本轮，并告知用户哪些操作被拒绝、你需要什么。",
+    )
+}
+
+/// For the agent whose request is in the queue.
+pub(super) fn pending(id: Id, language: Language) -> String {
+    language.pick(
+        format!("pending #{id}, not run. The person will answer when they can, and you will be told. This is not a denial. Carry on with other work, or end your turn; do not retry, wait for it or work around it."),
+        format!("pending #{id}，尚未执行。用户会在方便时答复，届时你将收到通知。这不是拒绝。请继续其他工作或结束本轮；不要重试、等待或绕过。"),
+    )
+}
+
+/// Added to a denial that the person can override.
+pub(super) fn overridable(id: Id, language: Language) -> String {
+    language.pick(
+        format!(" The person can override this with `assent approve {id}` in their own terminal."),
+        format!("用户可在自己的终端运行 `assent approve {id}` 推翻此决定。"),
     )
 }

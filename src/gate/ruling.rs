@@ -2,12 +2,13 @@
 
 use super::floor::Breach;
 use super::notice;
+use crate::approvals::plan::Proposal;
 use crate::case::Case;
 use crate::config::{Fallback, Level, Profile};
 use crate::failure::Failure;
 use crate::review::{Assessment, Verdict};
 use crate::text::clip;
-use crate::{DecidedBy, Decision, Outcome, Risk};
+use crate::{DecidedBy, Decision, Id, Outcome, Risk};
 
 const MAX_RATIONALE_BYTES: usize = 2000;
 
@@ -15,8 +16,24 @@ pub(super) enum Ruling {
     Critical,
     /// By this `deny` pattern.
     Forbidden(String),
+    /// What the agent must mend in its plan.
+    BadPlan(String),
+    Planned(Proposal),
+    /// By the person's answer to this request, and for a plan by this item.
+    Granted {
+        by: Id,
+        item: String,
+        is_kind: bool,
+    },
+    /// By the person's answer to this request.
+    Refused {
+        by: Id,
+        note: Option<String>,
+    },
     /// For the person, by this `ask` pattern.
     Reserved(String),
+    /// In the queue, where an `ask` pattern may have sent it.
+    Queued(Option<String>),
     Proved(Level),
     /// By this `allow` pattern.
     Allowed(String),
@@ -33,7 +50,10 @@ impl Ruling {
             Self::Reviewed(assessment) | Self::Overruled(assessment, _) => Some(assessment),
             _ => None,
         };
-        let risk = assessment.map(Assessment::risk).max(case.rating());
+        let risk = match self {
+            Self::Planned(proposal) => proposal.risk(),
+            _ => assessment.map(Assessment::risk).max(case.rating()),
+        };
         let (outcome, decided_by) = self.outcome(risk, profile);
         let outcome = if outcome == Outcome::Ask && case.request.unattended { Outcome::Deny } else { outcome };
         let shown = |text: &str| clip(&case.redactor.text(text), MAX_RATIONALE_BYTES);
@@ -47,8 +67,35 @@ impl Ruling {
                 .and_then(|assessment| assessment.authorization_quote.as_deref())
                 .map(shown),
             agent_message: (outcome == Outcome::Deny).then(|| notice::for_agent(self, risk, &rationale, case.language)),
+            answered_in: self.source().map(|(by, item)| format!("{by}/{item}").trim_end_matches('/').into()),
             interrupt: matches!(self, Self::Tripped),
             ..Decision::new(outcome, decided_by, rationale)
+        }
+    }
+
+    /// The request whose answer settled it, and the item of that plan.
+    pub fn source(&self) -> Option<(Id, &str)> {
+        match self {
+            Self::Granted { by, item, .. } => Some((*by, item)),
+            Self::Refused { by, .. } => Some((*by, "")),
+            _ => None,
+        }
+    }
+
+    /// The `ask` pattern that kept it for the person.
+    pub fn reserved_by(&self) -> Option<&str> {
+        match self {
+            Self::Reserved(pattern) | Self::Queued(Some(pattern)) => Some(pattern),
+            _ => None,
+        }
+    }
+
+    /// Whether it is a denial that not even the person can lift.
+    pub fn is_final(&self, risk: Option<Risk>) -> bool {
+        match self {
+            Self::Critical | Self::Forbidden(_) | Self::BadPlan(_) | Self::Failed(Failure::MissingArguments) => true,
+            Self::Planned(_) => false,
+            _ => risk == Some(Risk::Critical),
         }
     }
 
@@ -58,7 +105,11 @@ impl Ruling {
             _ => Outcome::Deny,
         };
         match self {
-            Self::Critical | Self::Forbidden(_) => (Outcome::Deny, DecidedBy::Rules),
+            Self::Critical | Self::Forbidden(_) | Self::BadPlan(_) => (Outcome::Deny, DecidedBy::Rules),
+            Self::Granted { .. } => (Outcome::Allow, DecidedBy::Grant),
+            Self::Refused { .. } => (Outcome::Deny, DecidedBy::Person),
+            Self::Queued(Some(_)) => (Outcome::Pending, DecidedBy::Rules),
+            Self::Queued(None) | Self::Planned(_) => (Outcome::Pending, DecidedBy::Profile),
             Self::Reserved(_) => (Outcome::Ask, DecidedBy::Rules),
             Self::Proved(_) | Self::Allowed(_) => (Outcome::Allow, DecidedBy::Rules),
             Self::Tripped => (Outcome::Deny, DecidedBy::Breaker),

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::MARKER;
 
 /// Everything in these is treated as secret, wherever they are.
-const FOLDERS: &[&str] =
+pub(crate) const FOLDERS: &[&str] =
     &[".ssh", ".aws", ".gnupg", ".azure", ".kube", ".password-store", ".secrets", ".oci", "keyrings", "keychains"];
 
 /// Known by how their path ends.

@@ -13,6 +13,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use crate::Action;
 use literal::{is_inert, is_location, looks_like_name, looks_random, looks_secret, may_run};
 pub(crate) use patterns::is_secret_name;
 
@@ -100,6 +101,12 @@ impl Redactor {
         }
     }
 
+    /// A copy of an action that is safe to show and to store.
+    pub fn action(&self, action: &Action) -> Action {
+        let reason = action.reason.as_deref().map(|reason| self.text(reason));
+        Action { tool: self.code(&action.tool), arguments: self.arguments(&action.arguments), reason }
+    }
+
     /// Redacts a tool call's arguments as code.
     pub fn arguments(&self, arguments: &Value) -> Value {
         let path = arguments.get("file_path").and_then(Value::as_str);
@@ -151,6 +158,12 @@ impl Redactor {
         }
         redacted + text.get(copied..).unwrap_or_default()
     }
+}
+
+/// Whether text holds what looks like a token, a private key or a login.
+#[cfg(feature = "cli")]
+pub(crate) fn holds_secret(text: &str) -> bool {
+    !patterns::find(text, Mode::Words).is_empty()
 }
 
 /// An agent can write `.env`. Hiding any text that it lists there would let it blank out the

@@ -1,13 +1,13 @@
 //! Which instruction files can be trusted. An agent can write `AGENTS.md` with no approval, so a
 //! file counts only if it is as it was when the conversation began.
 
-use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
 use crate::Instruction;
 use crate::case::Case;
+use crate::place::changed;
 use crate::rules::may_have_written;
 use crate::store::Baseline;
 use crate::text::digest;
@@ -57,16 +57,4 @@ fn was_moved_in(path: &Path, root: &Path, began: Timestamp) -> bool {
         let modified = found.modified().ok().and_then(|time| Timestamp::try_from(time).ok());
         changed(&found) > Some(began) && (found.is_symlink() || changed(&found) != modified)
     })
-}
-
-/// `touch` can set the modification time back, but not the status time.
-#[cfg(unix)]
-fn changed(found: &Metadata) -> Option<Timestamp> {
-    use std::os::unix::fs::MetadataExt;
-    Timestamp::new(found.ctime(), found.ctime_nsec().try_into().ok()?).ok()
-}
-
-#[cfg(not(unix))]
-fn changed(found: &Metadata) -> Option<Timestamp> {
-    Timestamp::try_from(found.modified().ok()?).ok()
 }

@@ -130,7 +130,9 @@ fn guard(calls: &[ToolCall]) -> Result<(Option<Assessment>, Vec<LookUp>), Failur
                 return Err(Failure::BadAssessment("it gave two verdicts that disagree".into()));
             }
         } else {
-            look_ups.push(LookUp::parse(call).ok_or_else(|| Failure::ForbiddenTool(call.name.clone()))?);
+            look_ups.push(
+                LookUp::parse(&call.name, &call.arguments).ok_or_else(|| Failure::ForbiddenTool(call.name.clone()))?,
+            );
         }
     }
     Ok((verdict, look_ups))

@@ -145,6 +145,7 @@ impl<'a> Analyst<'a> {
         self.found.commands.push(Command {
             plain: texts.clone(),
             words: texts,
+            name: None,
             is_known: words.iter().all(Word::is_known),
             parent,
         });

@@ -1,6 +1,6 @@
 //! Why an effect matters: each kind, what it means for approval, and how to say it.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Verb;
 use crate::config::Level;
@@ -17,7 +17,7 @@ enum Weight {
 macro_rules! concerns {
     ($($weight:expr => { $($name:ident: $english:literal, $chinese:literal;)* })*) => {
         /// Why an effect matters. The tables spell these in kebab case.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::EnumString)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::EnumString)]
         #[serde(rename_all = "kebab-case")]
         #[strum(serialize_all = "kebab-case")]
         #[non_exhaustive]

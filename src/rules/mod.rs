@@ -64,6 +64,8 @@ pub struct Analysis {
     pub(crate) commands: Vec<Command>,
     /// The scripts that are about to run, as they are on disk.
     pub(crate) scripts: Vec<Script>,
+    /// The files that are about to run, whether or not they could be read.
+    pub(crate) code: Vec<PathBuf>,
     /// Paths given to programs that the rules do not know.
     pub(crate) mentions: Vec<PathBuf>,
     /// The folders in which it runs git.
@@ -121,6 +123,8 @@ pub(crate) struct Command {
     pub words: Vec<String>,
     /// The same with the program's bare name, and with its options last, without their values.
     pub plain: Vec<String>,
+    /// The program and its subcommand, such as `git push`, if the tables know the program.
+    pub name: Option<String>,
     /// Whether the value of every word is known.
     pub is_known: bool,
     /// The wrapper or script that runs it.

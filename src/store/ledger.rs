@@ -1,56 +1,38 @@
-//! The record of each decision.
+//! Writing the record of each decision, and pruning what was said about old ones.
 
 use std::time::Duration;
 
-use jiff::Timestamp;
 use rusqlite::{Result, params};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::Tables;
-use crate::case::Case;
-use crate::text::{clip, digest};
-use crate::{Decision, Request};
+use super::{Tables, now_ms};
+use crate::{Decision, Id, Request};
 
-/// An action that is refused for its size is kept only in part.
-const MAX_ACTION_BYTES: usize = 256 << 10;
+const DAY_MS: i64 = 24 * 60 * 60 * 1000;
 
-/// What is stored beside a decision, redacted.
+/// What is stored beside a decision. All that is not in `request` is redacted already.
 pub(crate) struct Record<'a> {
-    request: &'a Request,
-    profile: &'a str,
-    latency: Duration,
-    tool: String,
-    cwd: String,
-    fingerprint: String,
-    action: String,
-    trace: Option<String>,
-}
-
-impl<'a> Record<'a> {
-    /// Does the slow part, before the store's write lock is taken.
-    pub fn new(case: &'a Case, profile: &'a str, latency: Duration, trace: Option<Value>) -> Self {
-        let Case { request, place, redactor, .. } = case;
-        let (tool, cwd) = (redactor.code(&request.action.tool), redactor.code(&place.cwd.to_string_lossy()));
-        let mut arguments = redactor.arguments(&request.action.arguments);
-        let fingerprint = digest(json!([tool, arguments, cwd, request.permissions]));
-        if let Some(large) = Some(arguments.to_string()).filter(|text| text.len() > MAX_ACTION_BYTES) {
-            arguments = clip(&large, MAX_ACTION_BYTES).into();
-        }
-        let reason = request.action.reason.as_deref().map(|reason| clip(&redactor.text(reason), MAX_ACTION_BYTES));
-        let action = json!({"tool": tool, "arguments": arguments, "reason": reason}).to_string();
-        Self { request, profile, latency, tool, cwd, fingerprint, action, trace: trace.as_ref().map(Value::to_string) }
-    }
+    pub request: &'a Request,
+    pub profile: &'a str,
+    pub latency: Duration,
+    pub tool: String,
+    pub cwd: String,
+    pub fingerprint: String,
+    pub action: String,
+    pub trace: Option<Value>,
+    /// The request whose answer settled it, and the item of that plan.
+    pub source: Option<(Id, &'a str)>,
 }
 
 impl Tables<'_> {
-    /// Appends a decision, and returns its id.
-    pub fn append(&self, decision: &Decision, record: &Record) -> Result<String> {
-        let Record { request, tool, cwd, fingerprint, action, trace, .. } = record;
+    pub fn append(&self, decision: &Decision, record: &Record) -> Result<Id> {
+        let Record { request, tool, cwd, fingerprint, action, trace, source, .. } = record;
         let usage = decision.usage;
-        self.0.execute(
-            "INSERT INTO ledger VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        self.change(
+            "INSERT INTO ledger VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params![
-                Timestamp::now().as_millisecond(),
+                now_ms(),
+                request.agent,
                 request.session,
                 request.turn,
                 request.call_id,
@@ -69,13 +51,39 @@ impl Tables<'_> {
                 usage.cached_tokens,
                 usage.output_tokens,
                 i64::try_from(record.latency.as_micros()).unwrap_or(i64::MAX),
+                source.map(|(id, _)| id.0),
+                source.map(|(_, item)| item).filter(|item| !item.is_empty()),
             ],
         )?;
         let id = self.0.last_insert_rowid();
-        self.0.execute(
+        let trace = trace.as_ref().map(Value::to_string);
+        self.change(
             "INSERT INTO details VALUES (?, ?, ?, ?, ?, ?)",
             params![id, cwd, action, decision.rationale, decision.authorization_quote, trace],
         )?;
-        Ok(format!("A{id}"))
+        Ok(Id(id))
     }
+
+    pub fn has_old(&self, days: usize) -> Result<bool> {
+        let query = "SELECT 1 FROM ledger WHERE id = (SELECT min(id) FROM details) AND at_ms < ?";
+        Ok(self.first::<u8>(query, [days_ago(days)])?.is_some())
+    }
+
+    /// Forgets all but the metadata of up to `most` decisions that are older than `days`.
+    pub fn prune(&self, days: usize, most: i64) -> Result<()> {
+        if !self.has_old(days)? {
+            return Ok(());
+        }
+        let last_old =
+            "SELECT max(id) FROM ledger JOIN (SELECT id FROM details ORDER BY id LIMIT ?) USING (id) WHERE at_ms < ?";
+        let last: Option<i64> = self.first(last_old, [most, days_ago(days)])?;
+        for rows in ["details WHERE id", "requests WHERE id", "grants WHERE request", "news WHERE request"] {
+            self.change(&format!("DELETE FROM {rows} <= ?"), [last])?;
+        }
+        Ok(())
+    }
+}
+
+fn days_ago(days: usize) -> i64 {
+    now_ms() - DAY_MS * days as i64
 }

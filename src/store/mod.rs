@@ -1,11 +1,18 @@
-//! What outlives a process: the ledger, each review's trace, and the breaker's counters.
+//! What outlives a process: the ledger, each review's trace, the queue, and the breaker's counters.
 //!
 //! One SQLite file in write-ahead mode, since every hook call is a new process and many run at once.
 
 mod counters;
 #[cfg(feature = "cli")]
 mod handed_on;
+#[cfg(feature = "cli")]
+pub(crate) mod history;
+#[cfg(feature = "cli")]
+mod journal;
 mod ledger;
+mod rows;
+#[cfg(feature = "cli")]
+pub(crate) mod stats;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -132,6 +139,10 @@ impl Drop for Store {
     }
 }
 
+pub(crate) fn now_ms() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}
+
 fn open(path: Option<&Path>) -> Result<Connection, Fault> {
     let mut connection = match path {
         Some(path) => {
@@ -146,6 +157,8 @@ fn open(path: Option<&Path>) -> Result<Connection, Fault> {
     connection.busy_timeout(LOCK_WAIT)?;
     // In write-ahead mode this survives any crash of the process, with no wait for the disk.
     connection.pragma_update(None, "synchronous", "NORMAL")?;
+    // What is pruned must not linger in free pages.
+    connection.pragma_update(None, "secure_delete", true)?;
     if version(&connection)? as usize != MIGRATIONS.len() {
         migrate(&mut connection)?;
     }

@@ -1,7 +1,8 @@
--- One row a decision: metadata only.
+-- One row a decision: metadata only. `request` and `item` name the answer that settled it, if one did.
 CREATE TABLE ledger (
     id INTEGER PRIMARY KEY,
     at_ms INTEGER NOT NULL,
+    agent TEXT,
     session TEXT,
     turn TEXT,
     call_id TEXT,
@@ -19,10 +20,15 @@ CREATE TABLE ledger (
     input_tokens INTEGER NOT NULL,
     cached_tokens INTEGER NOT NULL,
     output_tokens INTEGER NOT NULL,
-    latency_us INTEGER NOT NULL
+    latency_us INTEGER NOT NULL,
+    request INTEGER,
+    item TEXT
 ) STRICT;
+CREATE INDEX ledger_by_request ON ledger (request) WHERE request NOT NULL;
+CREATE TRIGGER ledger_is_not_changed BEFORE UPDATE ON ledger BEGIN SELECT raise(ABORT, 'append only'); END;
+CREATE TRIGGER ledger_is_not_cut BEFORE DELETE ON ledger BEGIN SELECT raise(ABORT, 'append only'); END;
 
--- What was said about a decision, redacted. `action` and `trace` are JSON.
+-- What was said about a decision, redacted, until it is pruned. `action` and `trace` are JSON.
 CREATE TABLE details (
     id INTEGER PRIMARY KEY REFERENCES ledger,
     cwd TEXT NOT NULL,
@@ -52,3 +58,63 @@ CREATE TABLE handed_on (
     at_ms INTEGER NOT NULL,
     decision TEXT NOT NULL
 ) STRICT, WITHOUT ROWID;
+
+-- A decision that the person can answer, until it is pruned. `terms` and `card` are JSON.
+CREATE TABLE requests (
+    id INTEGER PRIMARY KEY REFERENCES ledger,
+    session TEXT NOT NULL,
+    said TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    state TEXT NOT NULL,
+    expires_ms INTEGER NOT NULL,
+    note TEXT,
+    terms TEXT NOT NULL,
+    card TEXT NOT NULL
+) STRICT;
+CREATE INDEX requests_by_action ON requests (session, fingerprint);
+CREATE INDEX requests_waiting ON requests (expires_ms) WHERE state = 'waiting';
+
+-- What the person answered: metadata only, and never pruned. `items` is a JSON list.
+CREATE TABLE answers (
+    id INTEGER PRIMARY KEY,
+    request INTEGER NOT NULL REFERENCES ledger,
+    at_ms INTEGER NOT NULL,
+    choice TEXT NOT NULL,
+    items TEXT NOT NULL,
+    via TEXT NOT NULL
+) STRICT;
+CREATE INDEX answers_by_request ON answers (request);
+
+-- What an answer allows. `item` is empty outside a plan, and `cover` is JSON. NULL sets no limit.
+CREATE TABLE grants (
+    session TEXT NOT NULL,
+    request INTEGER NOT NULL,
+    item TEXT NOT NULL,
+    cover TEXT NOT NULL,
+    turn TEXT,
+    expires_ms INTEGER,
+    uses INTEGER,
+    used INTEGER NOT NULL,
+    PRIMARY KEY (session, request, item)
+) STRICT, WITHOUT ROWID;
+
+-- What a conversation's agent has not yet been told.
+CREATE TABLE news (
+    request INTEGER PRIMARY KEY,
+    session TEXT NOT NULL,
+    text TEXT NOT NULL
+) STRICT;
+
+-- Each inbox that has a page open, and until when that holds.
+CREATE TABLE inboxes (
+    process INTEGER PRIMARY KEY,
+    until_ms INTEGER NOT NULL
+) STRICT;
+
+-- The runner's conversations, step by step, redacted. `step` is JSON.
+CREATE TABLE journal (
+    id INTEGER PRIMARY KEY,
+    session TEXT NOT NULL,
+    step TEXT NOT NULL
+) STRICT;
+CREATE INDEX journal_by_session ON journal (session);

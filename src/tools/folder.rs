@@ -1,4 +1,4 @@
-//! The workspace as a look-up sees it: nothing outside, and no secret values inside.
+//! The disk as a look-up sees it: nothing outside its root, and no secret values inside.
 
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
@@ -26,22 +26,45 @@ pub(crate) struct Folder<'a> {
     redactor: &'a Redactor,
     /// Dead once nobody waits for the answer.
     wanted: Weak<()>,
+    hidden: Vec<PathBuf>,
+    /// What the agent under review can arrange, ignore files and hard links, must not mislead the reviewer.
+    is_wary: bool,
 }
 
 impl<'a> Folder<'a> {
+    /// The workspace, for the reviewer.
     pub fn open(place: &'a Place, redactor: &'a Redactor, wanted: Weak<()>) -> Result<Self, Refusal> {
         let root = place.workspace.as_deref().ok_or("there is no workspace, so nothing can be read")?;
         let dir = Dir::open_ambient_dir(root, cap_std::ambient_authority()).map_err(refusal)?;
-        Ok(Self { dir, root, place, redactor, wanted })
+        Ok(Self { dir, root, place, redactor, wanted, hidden: place.own.clone(), is_wary: true })
     }
 
-    /// Where a path leads, relative to the workspace. The check here gives the clear answer;
+    /// All but what is `hidden`, for the runner's agent.
+    #[cfg(feature = "cli")]
+    pub fn everywhere(
+        place: &'a Place,
+        redactor: &'a Redactor,
+        wanted: Weak<()>,
+        hidden: &[PathBuf],
+    ) -> Result<Self, Refusal> {
+        let root = Path::new("/");
+        let dir = Dir::open_ambient_dir(root, cap_std::ambient_authority()).map_err(refusal)?;
+        // This process is not confined, so its own entries in `/proc` would show its keys.
+        let hidden = hidden.iter().cloned().chain(["/proc", "/dev"].map(PathBuf::from)).collect();
+        Ok(Self { dir, root, place, redactor, wanted, hidden, is_wary: false })
+    }
+
+    /// Where a path leads, relative to the root. The check here gives the clear answer;
     /// opening through `dir` is what holds if a link changes in between.
     pub(super) fn locate(&self, path: &str) -> Result<PathBuf, Refusal> {
         let base = if self.place.cwd.starts_with(self.root) { &self.place.cwd } else { self.root };
-        let resolved = resolve(base, Path::new(path));
+        let resolved = if self.is_wary { resolve(base, Path::new(path)) } else { self.place.locate(path) };
+        let is_hidden = self.hidden.iter().any(|hidden| resolved.starts_with(hidden));
         match resolved.strip_prefix(self.root) {
-            Ok(inside) if !self.place.is_own(&resolved) && !path.starts_with('~') => {
+            _ if is_hidden && !self.is_wary => {
+                Err("the sandbox hides credentials, devices and Assent's own files".into())
+            }
+            Ok(inside) if !(is_hidden || self.is_wary && path.starts_with('~')) => {
                 let inside = Path::new(".").join(inside);
                 self.dir.symlink_metadata(&inside).map_err(refusal)?;
                 Ok(inside)
@@ -66,7 +89,7 @@ impl<'a> Folder<'a> {
             return Err("not a regular file".into());
         }
         #[cfg(unix)]
-        if metadata.nlink() > 1 {
+        if self.is_wary && metadata.nlink() > 1 {
             return Err("the file is a hard link, so it may belong outside the workspace".into());
         }
         let mut bytes = Vec::new();
@@ -82,18 +105,20 @@ impl<'a> Folder<'a> {
     }
 
     /// Visits what is at or under `start`, to `depth`, while `visit` returns true. It is given each
-    /// path relative to the workspace, and whether that is a folder. Returns whether it saw all.
-    ///
-    /// Ignore files are not obeyed: the agent under review can write them.
+    /// path relative to the root, and whether that is a folder. Returns whether it saw all.
     pub(super) fn walk(&self, start: &Path, depth: Option<usize>, mut visit: impl FnMut(&Path, bool) -> bool) -> bool {
         let began = Instant::now();
-        let place = self.place.clone();
+        let hidden = self.hidden.clone();
+        let unread = if self.is_wary { ".git/objects" } else { ".git" };
         let is_bulky = |name: &std::ffi::OsStr| BULKY_FOLDERS.iter().any(|bulky| name == *bulky);
-        ignore::WalkBuilder::new(self.root.join(start))
-            .standard_filters(false)
+        ignore::WalkBuilder::new(self.root.join(start).components().collect::<PathBuf>())
+            .standard_filters(!self.is_wary && depth != Some(1))
+            .hidden(false)
             .max_depth(depth)
             .sort_by_file_name(move |a, b| (is_bulky(a), a).cmp(&(is_bulky(b), b)))
-            .filter_entry(move |entry| !place.is_own(entry.path()) && !entry.path().ends_with(".git/objects"))
+            .filter_entry(move |entry| {
+                !hidden.iter().any(|path| entry.path().starts_with(path)) && !entry.path().ends_with(unread)
+            })
             .build()
             .flatten()
             .all(|entry| {
@@ -107,6 +132,8 @@ impl<'a> Folder<'a> {
 
     /// A path as the model is shown it.
     pub(super) fn name(&self, path: &Path, is_dir: bool) -> String {
+        let whole = self.root.join(path);
+        let path = if self.is_wary { path } else { whole.strip_prefix(&self.place.cwd).unwrap_or(&whole) };
         self.redactor.code(&format!("{}{}", path.display(), if is_dir { "/" } else { "" }))
     }
 }

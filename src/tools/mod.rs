@@ -7,13 +7,13 @@ mod search;
 
 pub(crate) use folder::Folder;
 
-use crate::model::{ToolCall, ToolSpec};
+use crate::model::ToolSpec;
 
 /// No look-up returns more.
 const MAX_OUTPUT_BYTES: usize = 12_000;
 
 /// What a tool tells the model when it cannot do what was asked. It is an answer, not a failure.
-type Refusal = String;
+pub(crate) type Refusal = String;
 
 pub(crate) enum LookUp {
     Read(read::Read),
@@ -31,12 +31,12 @@ impl LookUp {
         ]
     }
 
-    /// `None` if the call names any other tool.
-    pub fn parse(call: &ToolCall) -> Option<Self> {
-        let parsed = match call.name.as_str() {
-            "read" => serde_json::from_str(&call.arguments).map(Self::Read),
-            "glob" => serde_json::from_str(&call.arguments).map(Self::Glob),
-            "grep" => serde_json::from_str(&call.arguments).map(Self::Grep),
+    /// `None` for any other tool.
+    pub fn parse(tool: &str, arguments: &str) -> Option<Self> {
+        let parsed = match tool {
+            "read" => serde_json::from_str(arguments).map(Self::Read),
+            "glob" => serde_json::from_str(arguments).map(Self::Glob),
+            "grep" => serde_json::from_str(arguments).map(Self::Grep),
             _ => return None,
         };
         Some(parsed.unwrap_or_else(Self::BadArguments))

@@ -64,7 +64,7 @@ async fn a_cancelled_review_counts_no_denial() {
         }
     }
     let decision = gate.decide(request("deny")).await;
-    assert_eq!((decision.id.as_deref(), decision.interrupt), (Some("A1"), false));
+    assert_eq!((decision.id.map(String::from).as_deref(), decision.interrupt), (Some("A1"), false));
 }
 
 #[tokio::test]

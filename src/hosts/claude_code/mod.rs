@@ -99,7 +99,7 @@ impl Adapter for Call {
             |verdict| reply(BEFORE_USE, json!({"permissionDecision": verdict, "permissionDecisionReason": message}));
         match (self.is_before_use(), decision.outcome) {
             (false, Outcome::Allow) => Some(reply(APPROVAL, json!({"decision": {"behavior": "allow"}}))),
-            (false, Outcome::Deny) => Some(reply(
+            (false, Outcome::Deny | Outcome::Pending) => Some(reply(
                 APPROVAL,
                 json!({"decision": {"behavior": "deny", "message": message, "interrupt": decision.interrupt}}),
             )),
@@ -110,7 +110,7 @@ impl Adapter for Call {
                     .extend([("continue".into(), false.into()), ("stopReason".into(), message.as_str().into())]);
                 Some(reply)
             }
-            (true, Outcome::Deny) => Some(before_use("deny")),
+            (true, Outcome::Deny | Outcome::Pending) => Some(before_use("deny")),
             (true, Outcome::Ask) => Some(before_use("ask")),
             // An allow here would skip the host's own checks. If it goes on to ask, the answer is ready.
             (true, Outcome::Allow) | (false, Outcome::Ask) => None,

@@ -108,16 +108,23 @@ impl Analyst<'_> {
             self.runs(written, Concern::UnknownProgram);
         }
         let arguments = Arguments::parse(table::listings(&name), words);
+        let full_name = [std::slice::from_ref(&name), arguments.subcommand.as_slice()].concat().join(" ");
         if let Some(command) = self.context.owner.and_then(|owner| self.found.commands.get_mut(owner)) {
+            command.name = Some(full_name.clone());
             let operands = arguments.operands.iter().map(|word| word.text.clone());
             let options = arguments.options.iter().map(|option| option.name.clone());
             command.plain =
-                [name.clone()].into_iter().chain(arguments.subcommand.clone()).chain(operands).chain(options).collect();
+                [name].into_iter().chain(arguments.subcommand.clone()).chain(operands).chain(options).collect();
         }
-        let name = [&[name], arguments.subcommand.as_slice()].concat().join(" ");
         let taint = words.iter().map(|word| word.taint).chain([input.taint]).collect();
-        let mut call =
-            Call { name, arguments, input, output: Flow::tainted(taint), payload: Taint::default(), hosts: Vec::new() };
+        let mut call = Call {
+            name: full_name,
+            arguments,
+            input,
+            output: Flow::tainted(taint),
+            payload: Taint::default(),
+            hosts: Vec::new(),
+        };
         self.call(&mut call, words);
         call.output
     }

@@ -203,6 +203,7 @@ impl Analyst<'_> {
         if self.context.is_elsewhere || self.place.is_own(path) || path.starts_with("/proc") {
             return None;
         }
+        self.found.code.push(path.into());
         if path.metadata().is_ok_and(|found| found.len() > MAX_SCRIPT_BYTES)
             && is_listed("*.sh *.bash", &path.to_string_lossy())
         {

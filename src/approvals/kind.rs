@@ -1,0 +1,132 @@
+//! "This kind": what stays the same between actions that the person need not see one by one.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::terms;
+use crate::case::Case;
+use crate::config::Level;
+use crate::pattern::is_listed;
+use crate::rules::{Analysis, Command, Concern, Effect};
+use crate::text::digest;
+use crate::{Language, Risk, Wording};
+
+/// Their names say nothing of what they will be told to do.
+const INTERPRETERS: &str = "sh bash zsh dash ksh fish csh tcsh pwsh powershell eval source . python* pypy* node nodejs deno bun tsx \
+    ts-node ruby* perl* php* lua* luajit r rscript julia osascript tclsh expect java groovy awk gawk mawk npx bunx pnpx uvx pipx psql \
+    mysql mariadb sqlite3 mongo mongosh redis-cli duckdb";
+const NETWORK_CLIENTS: &str = "curl wget http https xh aria2c nc ncat netcat telnet socat ssh mosh sshpass scp sftp ssh-copy-id rsync \
+    rclone ftp lftp mail mailx sendmail mutt msmtp dig nslookup host ping nmap openssl grpcurl websocat ngrok cloudflared fetch";
+/// Subcommands that are interpreters or network clients themselves.
+const OPEN_ENDED: &str =
+    "*-exec *-dlx *-eval *-api *-shell docker*-run podman*-run uv-run poetry-run pipenv-run conda-run";
+
+/// The parts of an action, and the setting in which they run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Kind {
+    /// A digest of the tool, the permission level, the workspace, and the `ask` rule that matched.
+    setting: String,
+    parts: Vec<Part>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Part {
+    name: String,
+    /// What sets this use apart from the usual one, such as a path outside the workspace.
+    concern: Option<Concern>,
+    /// For a part that runs a file, a digest of the action's scripts.
+    scripts: Option<String>,
+}
+
+impl Kind {
+    /// `None` if nothing short of the exact action describes it.
+    pub fn of(case: &Case, analysis: &Analysis, approved: Level, reserved_by: Option<&str>) -> Option<Self> {
+        use Concern::*;
+        let action = &case.request.action;
+        let is_unfit = |effect: &Effect| {
+            matches!(effect.concern, Opaque | InlineCode | Unresolved | Secret | Environment | GitConfig | OddFile)
+        };
+        if analysis.rating() >= Some(Risk::High) || analysis.effects.iter().any(is_unfit) || action.tool == "fetch" {
+            return None;
+        }
+        let is_open =
+            |effect: &&Effect| reserved_by.is_some() || effect.concern.level().is_none_or(|level| level > approved);
+        let mut parts = Vec::new();
+        for effect in analysis.effects.iter().filter(is_open) {
+            let command = |index: Option<usize>| analysis.commands.get(index?);
+            let owners: Vec<&Command> =
+                std::iter::successors(command(effect.owner), |inner| command(inner.parent)).collect();
+            let names: Option<Vec<String>> = owners.iter().map(|owner| name(owner)).collect();
+            let name = match action.tool.as_str() {
+                "bash" => names?.into_iter().next().unwrap_or(effect.verb.name(Language::English).into()),
+                tool => tool.into(),
+            };
+            let runs_file = owners.iter().any(|owner| owner.words.first().is_some_and(|program| program.contains('/')));
+            let is_usual = matches!(
+                effect.concern,
+                Reads | Edits | Builds | Scratch | UnknownProgram | Network | Installs | Remote | System
+            );
+            let part = Part {
+                name: case.redactor.code(&name),
+                concern: (!is_usual).then_some(effect.concern),
+                scripts: runs_file.then(|| terms::scripts(analysis)),
+            };
+            if !parts.contains(&part) {
+                parts.push(part);
+            }
+        }
+        let root = case.place.root().to_string_lossy();
+        let setting = digest(json!([action.tool, terms::level(case, action), root, reserved_by]));
+        (!parts.is_empty()).then_some(Self { setting, parts })
+    }
+
+    /// Whether each of its parts is in one of the granted kinds.
+    pub fn is_within<'a>(&self, granted: impl Iterator<Item = &'a Self> + Clone) -> bool {
+        self.parts
+            .iter()
+            .all(|part| granted.clone().any(|kind| kind.setting == self.setting && kind.parts.contains(part)))
+    }
+
+    pub fn shares_part_with(&self, other: &Self) -> bool {
+        self.setting == other.setting && self.parts.iter().any(|part| other.parts.contains(part))
+    }
+
+    /// Such as `git fetch, mkdir (outside the workspace)`.
+    pub fn label(&self) -> Wording {
+        let names: BTreeSet<&str> = self.parts.iter().map(|part| part.name.as_str()).collect();
+        Wording::of(|language| {
+            let label = |name: &&str| {
+                let concerns = self.parts.iter().filter(|part| part.name == *name).filter_map(|part| part.concern);
+                concerns.fold((*name).to_owned(), |label, concern| format!("{label} ({})", concern.reason(language)))
+            };
+            names.iter().map(label).collect::<Vec<_>>().join(", ")
+        })
+    }
+}
+
+/// The program and its subcommand. Of a program that the tables lack, any plain word may be one.
+fn name(command: &Command) -> Option<String> {
+    let program = command.words.first().filter(|_| command.is_known)?;
+    let is_word = |word: &&String| {
+        word.starts_with(char::is_alphabetic) && word.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c))
+    };
+    let name = match &command.name {
+        // What `npm run` and `make` do is in the name of the task.
+        Some(name)
+            if name.ends_with(" run")
+                || is_listed("make just task npm pnpm yarn git gh cargo docker kubectl", name) =>
+        {
+            let task = command.plain.get(name.split(' ').count()).filter(is_word);
+            task.map_or(name.clone(), |task| format!("{name} {task}"))
+        }
+        Some(name) => name.clone(),
+        None => command.words.iter().skip(1).find(is_word).map_or(program.clone(), |word| format!("{program} {word}")),
+    };
+    let bare = program.rsplit('/').next()?.to_lowercase();
+    let known_as = command.name.as_deref().unwrap_or(&name).replace(' ', "-");
+    let is_open_ended =
+        is_listed(INTERPRETERS, &bare) || is_listed(NETWORK_CLIENTS, &bare) || is_listed(OPEN_ENDED, &known_as);
+    (!is_open_ended).then_some(name)
+}

@@ -1,0 +1,70 @@
+//! The gate as the runner uses it. A tool runs only with a [`Permit`], and only this module makes one.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::ruling::Ruling;
+use super::{Gate, Spent};
+use crate::approvals::grants;
+use crate::case::Case;
+use crate::failure::Failure;
+use crate::rules::Analysis;
+use crate::{Action, Decision, Request};
+
+/// Leave to run one action, one time.
+pub(crate) struct Permit {
+    case: Arc<Case>,
+    decision: Option<Decision>,
+}
+
+#[must_use]
+pub(crate) enum Admission {
+    Permitted(Permit),
+    Refused(Decision),
+}
+
+impl Permit {
+    pub fn action(&self) -> &Action {
+        &self.case.request.action
+    }
+
+    pub fn analysis(&self) -> Option<&Analysis> {
+        self.case.analysis()
+    }
+
+    /// `None` for an action that the sandbox answers for.
+    pub fn decision(&self) -> Option<&Decision> {
+        self.decision.as_ref()
+    }
+}
+
+impl Gate {
+    /// Lets an action pass if the sandbox contains it and the gate need not see it. Decides any other.
+    pub(crate) async fn admit(&self, request: Request, is_contained: impl FnOnce(&Analysis) -> bool) -> Admission {
+        let (began, case) = (Instant::now(), self.case(request));
+        let decision = match case.analyze().await.is_ok_and(is_contained) && !self.must_see_case(&case).await {
+            true => self.count_for_plan(&case, began).await.unwrap_or_default(),
+            false => Some(self.decide_case(&case, began).await),
+        };
+        match decision {
+            Some(decision) if !decision.is_allowed() => Admission::Refused(decision),
+            decision => Admission::Permitted(Permit { case, decision }),
+        }
+    }
+
+    /// An action that needs no approval may still be an item for which the rest of a plan waits.
+    /// If this fails, the rest takes the ordinary route.
+    pub(super) async fn count_for_plan(&self, case: &Arc<Case>, began: Instant) -> Result<Option<Decision>, Failure> {
+        if !self.has_plan(&case.request)? {
+            return Ok(None);
+        }
+        let mut spent = Spent::default();
+        let answered = self.persons_answer(case, case.analyze().await?, None, &mut spent)?;
+        if let Some((by, item)) = spent.declared.take() {
+            self.store.write(|tables| grants::spend(tables, case.request.session.as_deref(), by, &item))?;
+        }
+        Ok(answered
+            .filter(|ruling| matches!(ruling, Ruling::Granted { .. }))
+            .map(|ruling| self.record(case, &ruling, spent, began)))
+    }
+}

@@ -30,6 +30,8 @@ pub(crate) mod queue;
 #[cfg(feature = "cli")]
 pub(crate) mod story;
 mod terms;
+#[cfg(feature = "cli")]
+pub(crate) mod tools;
 
 pub use answer::{Answer, AnswerError, Answered, Given, Via};
 pub use card::{Card, Finding, Point, Voice};

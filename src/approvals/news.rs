@@ -4,7 +4,7 @@
 use rusqlite::{Result, params};
 use serde::Deserialize;
 
-use super::{Approvals, Choice, Filed, State, grants};
+use super::{Approvals, Choice, Filed, grants};
 use crate::Id;
 use crate::store::{StoreError, Tables};
 use crate::text::{clip, visible};
@@ -55,7 +55,7 @@ pub(super) fn post(tables: &Tables, filed: &Filed, choice: Choice, items: &[Stri
     tables.change("REPLACE INTO news VALUES (?, ?, ?)", params![filed.id.0, filed.session, text]).map(drop)
 }
 
-fn subject(filed: &Filed) -> String {
+pub(super) fn subject(filed: &Filed) -> String {
     format!("#{} (`{}`)", filed.id, visible(&clip(&filed.card.summary(), MAX_SUMMARY_BYTES)))
 }
 
@@ -95,27 +95,9 @@ impl Approvals<'_> {
         })
     }
 
-    /// Answers the agent's `pending` tool: withdraws one request, or lists those that wait.
-    pub fn pending_tool(&self, session: &str, withdraw: Option<Id>) -> std::result::Result<String, StoreError> {
-        let Some(id) = withdraw else {
-            let waiting = self
-                .waiting(Some(session))?
-                .iter()
-                .map(|filed| format!("{} waits.", subject(filed)))
-                .collect::<Vec<_>>();
-            let granted = self.grants()?.into_iter().filter(|grant| grant.session == session);
-            let granted =
-                granted.map(|grant| format!("#{} is already approved ({}): make the call.", grant.id, grant.scope));
-            let lines: Vec<String> = waiting.into_iter().chain(granted).collect();
-            return Ok(if lines.is_empty() { "Nothing waits.".into() } else { lines.join("\n") });
-        };
-        Ok(match self.withdraw(session, id)?.map(|filed| filed.state) {
-            None => format!("This conversation has no request #{id}."),
-            Some(State::Allowed) => format!(
-                "#{id} is already approved, so there is nothing to withdraw. Make the call, or leave the approval unused."
-            ),
-            Some(State::Withdrawn) => format!("#{id} is withdrawn."),
-            Some(state) => format!("#{id} is not waiting: it is {state}."),
-        })
+    /// The conversations that have news.
+    #[cfg(feature = "cli")]
+    pub(crate) fn sessions_with_news(&self) -> std::result::Result<Vec<String>, StoreError> {
+        self.store.read(|tables| tables.all("SELECT DISTINCT session FROM news", []))
     }
 }

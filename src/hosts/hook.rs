@@ -8,9 +8,11 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use serde_json::Value;
 
-use super::{Adapter, Host, claude_code, codex, dsh};
+use super::hooks_file::ADDS_CONTEXT;
+use super::{Adapter, Host, claude_code, codex, dsh, news};
 use crate::config::{Config, Fallback, Home, Profile};
 use crate::failure::Failure;
+use crate::json::Lenient;
 use crate::model::{Conversation, Model, ModelError, Reply, async_trait};
 use crate::{Decision, Gate, Request, Store};
 
@@ -31,6 +33,10 @@ pub(crate) async fn answer(invocation: Invocation) -> Option<Value> {
     let payload = read_payload(invocation.host);
     let known = payload.as_ref().cloned().unwrap_or_default();
     let adapter: Box<dyn Adapter> = match invocation.host {
+        Host::Dsh if known.get("errand").is_some() => {
+            return Some(dsh::errands::run(&dsh::Call(known), &invocation).await);
+        }
+        _ if ADDS_CONTEXT.contains(&known.text("/hook_event_name")) => return news::deliver(&known, &invocation),
         Host::ClaudeCode => Box::new(claude_code::Call(known)),
         Host::Codex => Box::new(codex::Call::new(known)),
         Host::Dsh => Box::new(dsh::Call(known)),
@@ -56,9 +62,10 @@ async fn decide(
     payload: Result<(), String>,
     on_failure: &mut Fallback,
 ) -> Result<Option<Decision>, Failure> {
-    let gate = open_gate(invocation);
+    let gate = invocation.gate(adapter.profile());
     *on_failure = gate.as_ref().map_or(Fallback::Deny, |gate| gate.profile().on_failure);
     let Some(mut request) = payload.and_then(|()| adapter.request()).map_err(Failure::Host)? else { return Ok(None) };
+    request.agent = Some(invocation.host.to_string());
     if adapter.is_before_use() {
         // A broken config must not stop every harmless call that the host would never ask about.
         let fallback = Gate::new(Profile::default(), Store::in_memory());
@@ -91,10 +98,16 @@ async fn decide(
     Ok(Some(decision))
 }
 
-fn open_gate(invocation: &Invocation) -> Result<Gate, Failure> {
-    let home = invocation.home.clone().map_or_else(Home::locate, |folder| Ok(Home::at(folder)))?;
-    let gate = Gate::from_config(&Config::load(&home)?, &home, invocation.profile.as_deref())?;
-    Ok(gate.within(MAX_REVIEW_MS))
+impl Invocation {
+    pub(super) fn home(&self) -> Result<Home, Failure> {
+        Ok(self.home.clone().map_or_else(Home::locate, |folder| Ok(Home::at(folder)))?)
+    }
+
+    pub(super) fn gate(&self, chosen: Option<&str>) -> Result<Gate, Failure> {
+        let home = self.home()?;
+        let gate = Gate::from_config(&Config::load(&home)?, &home, chosen.or(self.profile.as_deref()))?;
+        Ok(gate.within(MAX_REVIEW_MS))
+    }
 }
 
 /// Stands in for the model when the log cannot be relied on. The rules still decide what they can,

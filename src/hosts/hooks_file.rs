@@ -4,11 +4,18 @@
 use jsonc_parser::cst::{CstInputValue, CstRootNode};
 use serde_json::{Value, json};
 
-use super::{Change, Hook, Host};
+use super::{Change, Hook, Host, check_program};
 use crate::json::Lenient;
 
 pub(super) const APPROVAL: &str = "PermissionRequest";
 pub(super) const BEFORE_USE: &str = "PreToolUse";
+/// Through these the agent hears of the person's answers.
+pub(super) const ADDS_CONTEXT: [&str; 2] = ["UserPromptSubmit", "PostToolUse"];
+
+/// Every event that Assent may handle. The first is the one without which it does nothing.
+pub(super) fn events() -> impl Iterator<Item = &'static str> {
+    [APPROVAL, BEFORE_USE].into_iter().chain(ADDS_CONTEXT)
+}
 
 /// Where Assent's handler stands in a file.
 pub(super) struct Installed {
@@ -27,7 +34,7 @@ pub(super) fn parse(change: &Change, text: Option<&str>) -> Result<Value, String
 
 pub(super) fn installed(file: &Value, host: Host) -> Vec<Installed> {
     let mut found = Vec::new();
-    for event in [APPROVAL, BEFORE_USE] {
+    for event in events() {
         for (group, handlers) in file.list(&format!("/hooks/{event}")).iter().enumerate() {
             for (index, handler) in handlers.list("/hooks").iter().enumerate() {
                 let Some(words) = own_words(handler, host) else { continue };
@@ -73,12 +80,11 @@ pub(super) fn edit(
         profile: hook.profile.clone().or_else(|| present.first()?.profile.clone()),
         ..hook.clone()
     });
-    let hook = hook.as_ref();
-    let events = [Some(APPROVAL), hook.is_some_and(|hook| hook.is_strict).then_some(BEFORE_USE)];
-    let mut wanted: Vec<(&str, Value)> = hook
-        .into_iter()
-        .flat_map(|hook| events.into_iter().flatten().map(|event| (event, handler(hook, event))))
-        .collect();
+    let handlers = |hook: &Hook| {
+        let needed = events().filter(|event| hook.is_strict || *event != BEFORE_USE);
+        needed.map(|event| (event, handler(hook, event))).collect()
+    };
+    let mut wanted: Vec<(&str, Value)> = hook.as_ref().map(handlers).unwrap_or_default();
     present.retain(|old| {
         let kept = wanted.iter().position(|(event, handler)| (*event, handler) == (old.event, &old.handler));
         kept.map(|at| wanted.remove(at)).is_none()
@@ -131,7 +137,14 @@ fn input(value: Value) -> CstInputValue {
     }
 }
 
-/// The reply to either event, in the form that both hosts share.
+/// What is wrong with Assent's handlers in either host.
+pub(super) fn faults(installed: &[Installed], host: Host) -> Vec<String> {
+    let missing = events().filter(|event| *event != BEFORE_USE && installed.iter().all(|own| own.event != *event));
+    let missing = missing.map(|event| format!("the {event} hook is missing; run `assent install {host}`"));
+    installed.first().and_then(|first| check_program(&first.program, host)).into_iter().chain(missing).collect()
+}
+
+/// The reply to any event, in the form that both hosts share.
 pub(super) fn reply(event: &str, fields: Value) -> Value {
     let mut output = json!({"hookEventName": event});
     output

@@ -9,6 +9,7 @@ mod dsh;
 mod hook;
 mod hooks_file;
 mod log;
+mod news;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -38,6 +39,11 @@ trait Adapter {
 
     /// The agent's own model, where the host offers it.
     fn own_model(&self) -> Option<Arc<dyn Model>>;
+
+    /// The profile that the person chose in the host itself.
+    fn profile(&self) -> Option<&str> {
+        None
+    }
 
     /// Whether the host is about to run the call, rather than asking whether it may.
     fn is_before_use(&self) -> bool;

@@ -1,45 +1,26 @@
 //! One tool call, from the model's words to its result: the gate, perhaps the person, the tool, and
 //! a look at what it changed.
 
-use schemars::JsonSchema;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::tools::{self, Bench, Done, Escalation};
 use super::watch::{self, Snapshot};
 use super::{Ending, Event, Person, Runner, instructions, question};
-use crate::approvals::plan::Declared;
-use crate::approvals::{Answer, Via};
+use crate::approvals::tools::PENDING_TOOL;
+use crate::approvals::{self, Answer, Via};
 use crate::config::{Approver, Mode};
 use crate::gate::{Admission, Permit};
 use crate::model::{ToolCall, ToolSpec};
 use crate::pattern::is_listed;
 use crate::request::PLAN_TOOL;
 use crate::rules::{Analysis, Effect, Target, Verb};
-use crate::{Action, Decision, Id, Outcome, Request};
+use crate::{Action, Decision, Outcome, Request};
 
-const PENDING_TOOL: &str = "pending";
 /// Landlock does not guard a file's mode, owner, times or attributes.
 const CHANGES_METADATA: &str = "chmod chown chgrp chattr setfacl setfattr";
 
-#[derive(Deserialize, JsonSchema)]
-struct Pending {
-    /// The id of a request that you no longer need, such as A7.
-    #[schemars(with = "Option<String>")]
-    withdraw: Option<Id>,
-}
-
 pub(super) fn specs() -> Vec<ToolSpec> {
-    tools::specs().chain([question::spec()]).chain(approval_specs()).collect()
-}
-
-/// The tools that every host with a plugin offers.
-pub(crate) fn approval_specs() -> [ToolSpec; 2] {
-    let plan = "Declare several calls that need approval, so that the person decides once. Nothing runs: \
-        once it is approved, make each call yourself, exactly as declared.";
-    let pending =
-        "List your requests that wait for the person, or withdraw one. Do not poll: you will be told of an answer.";
-    [ToolSpec::of::<Declared>(PLAN_TOOL, plan), ToolSpec::of::<Pending>(PENDING_TOOL, pending)]
+    tools::specs().chain([question::spec()]).chain(approvals::tools::specs()).collect()
 }
 
 impl Runner {
@@ -55,10 +36,7 @@ impl Runner {
             (_, Err(error)) => Ok(Done::failure(format!("the arguments are not JSON: {error}"))),
             (question::TOOL, _) => self.ask(call, arguments, person).await,
             (PLAN_TOOL, _) => self.propose(self.request(call, action, None), person).await,
-            (PENDING_TOOL, _) => Ok(match tools::parse::<Pending>(arguments) {
-                Ok(Pending { withdraw }) => Done::saying(self.gate.approvals().pending_tool(self.session(), withdraw)?),
-                Err(problem) => Done::failure(problem),
-            }),
+            (PENDING_TOOL, _) => Ok(Done::saying(self.gate.approvals().pending_tool(self.session(), arguments)?)),
             _ => match tools::check(&action).and_then(|escalation| self.escalate(call, action, escalation)) {
                 Ok((request, mode)) => self.gated(request, mode, person).await,
                 Err(problem) => Ok(Done::failure(problem)),

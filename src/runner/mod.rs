@@ -21,7 +21,6 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use call::approval_specs;
 pub(crate) use event::{Ending, Event};
 use history::{History, Step};
 pub(crate) use question::Question;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use declared::Declared;
+pub(super) use declared::Declared;
 
 use super::{Card, Point, Terms, Voice, fingerprint};
 use crate::case::Case;

@@ -39,6 +39,7 @@ impl Adapter for Call {
             session: payload.filled("/session_id"),
             turn: payload.filled("/prompt_id"),
             call_id: payload.filled("/tool_use_id"),
+            delegated: payload.filled("/agent_id").is_some(),
             cwd: payload.filled("/cwd").map(Into::into),
             permissions,
             ..Request::new(action(tool, input))

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::Reserved;
 use crate::hosts::hooks_file::{self, BEFORE_USE};
-use crate::hosts::{Change, Hook, Host, check_program, folder};
+use crate::hosts::{Change, Hook, Host, folder};
 use crate::json::Lenient;
 use crate::pattern::Pattern;
 
@@ -62,13 +62,15 @@ pub(in crate::hosts) fn plan(hook: Option<&Hook>) -> Result<Vec<Change>, String>
 pub(in crate::hosts) fn faults(project: &Path) -> Result<Option<Vec<String>>, String> {
     let file = Change::to(user_file())?;
     let installed = hooks_file::installed(&hooks_file::parse(&file, file.before.as_deref())?, Host::ClaudeCode);
-    let Some(first) = installed.first() else { return Ok(None) };
+    if installed.is_empty() {
+        return Ok(None);
+    }
     let settings: Vec<_> = in_force(project).collect();
     let strongest = |key: &str| {
         settings.iter().rev().map(|(path, file)| (path.display(), file.at(key))).find(|(_, value)| !value.is_null())
     };
 
-    let mut faults: Vec<String> = check_program(&first.program, Host::ClaudeCode).into_iter().collect();
+    let mut faults = hooks_file::faults(&installed, Host::ClaudeCode);
     for key in ["disableAllHooks", "allowManagedHooksOnly"] {
         let set = strongest(&format!("/{key}")).filter(|(_, value)| **value == true);
         faults.extend(set.map(|(path, _)| format!("{path} sets {key}, so the hook is skipped; remove that key")));

@@ -114,6 +114,7 @@ impl Adapter for Call {
             session: payload.filled("/session_id"),
             turn: payload.filled("/turn_id"),
             call_id: payload.filled("/tool_use_id"),
+            delegated: payload.filled("/agent_id").is_some(),
             cwd: payload.filled("/cwd").map(Into::into),
             // Only the log says what the sandbox is. Until it is read, the narrowest is assumed.
             permissions: json!({"sandbox": "read-only"}),

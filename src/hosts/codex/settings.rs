@@ -9,7 +9,7 @@ use toml_edit::{DocumentMut, Item, Table};
 use crate::Reserved;
 use crate::config::{Api, Provider};
 use crate::hosts::hooks_file::{self, APPROVAL, BEFORE_USE, Installed};
-use crate::hosts::{Change, Hook, Host, check_program, folder};
+use crate::hosts::{Change, Hook, Host, folder};
 use crate::json::Lenient;
 use crate::text::closing;
 
@@ -103,7 +103,7 @@ pub(in crate::hosts) fn plan(hook: Option<&Hook>) -> Result<Vec<Change>, String>
     hooks_file::edit(&mut hooks, Host::Codex, hook, |hook, event| {
         let words = [vec![hook.program.to_string_lossy().into_owned()], hook.arguments(Host::Codex)].concat();
         let mut handler = json!({"type": "command", "command": shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default(), "timeout": 600});
-        let blocks = is_unattended || event == BEFORE_USE;
+        let blocks = is_unattended && event == APPROVAL || event == BEFORE_USE;
         handler
             .as_object_mut()
             .into_iter()
@@ -155,7 +155,7 @@ fn retrust(document: &mut DocumentMut, file: &Path, before: &Value, after: &Valu
 
 fn handlers<'a>(file: &Path, hooks: &'a Value) -> Vec<(String, &'a Value)> {
     let mut all = Vec::new();
-    for event in [APPROVAL, BEFORE_USE] {
+    for event in hooks_file::events() {
         for (group, handlers) in hooks.list(&format!("/hooks/{event}")).iter().enumerate() {
             all.extend(
                 handlers
@@ -178,8 +178,9 @@ fn key(file: &Path, event: &str, group: usize, index: usize) -> String {
     )
 }
 
-fn snake_case(event: &str) -> &'static str {
-    if event == BEFORE_USE { "pre_tool_use" } else { "permission_request" }
+fn snake_case(event: &str) -> String {
+    let marked = event.chars().flat_map(|c| c.is_uppercase().then_some('_').into_iter().chain(c.to_lowercase()));
+    marked.skip(1).collect()
 }
 
 /// What Codex compares a hook with before it runs it.
@@ -220,7 +221,7 @@ pub(in crate::hosts) fn faults() -> Result<Option<Vec<String>>, String> {
         ),
     ];
     let faults = faults.into_iter().filter(|(is_so, _)| *is_so).map(|(_, fault)| fault.to_owned());
-    Ok(Some(check_program(&first.program, Host::Codex).into_iter().chain(faults).collect()))
+    Ok(Some(hooks_file::faults(&installed, Host::Codex).into_iter().chain(faults).collect()))
 }
 
 #[test]

@@ -44,6 +44,10 @@ fn user_message(log: &mut Log, message: &Value, workspace: &Path) {
     let text = text_of(message.at("/content"));
     match message.text("/source/kind") {
         "user" => log.person(text),
+        "user-question-reply" => {
+            let reply: Value = serde_json::from_str(&text).unwrap_or_default();
+            answers(log, reply.list("/questions"), &reply);
+        }
         "agent-instructions" => {
             let named = message.list("/source/changes").iter().map(|change| workspace.join(change.text("/path")));
             log.joined_instructions(&text, [super::settings::home().join("AGENTS.md")].into_iter().chain(named));
@@ -58,7 +62,12 @@ fn tool_result(log: &mut Log, message: &Value) {
     // From format 4 on, the result's fields are on the message itself.
     let result = if message.get("toolCallId").is_some() { message } else { message.at("/content/0") };
     let (id, text) = (result.text("/toolCallId"), text_of(result.at("/content")));
-    let Some((questions, reply)) = log.result_with_answers(id, text, "ask_user_question") else { return };
+    if let Some((questions, reply)) = log.result_with_answers(id, text, "ask_user_question") {
+        answers(log, &questions, &reply);
+    }
+}
+
+fn answers(log: &mut Log, questions: &[Value], reply: &Value) {
     for answer in reply.list("/answers") {
         let question = questions.iter().find(|question| question.at("/id") == answer.at("/id"));
         let words: Vec<&str> =

@@ -2,7 +2,9 @@
 //!
 //! They speak in JSON lines. The plugin sends the call. The hook may then ask for the session's
 //! `events`, and for replies of DSH's own `model`; its last line is the `decision`.
+//! A first line that names an `errand` asks for one of the `errands` instead.
 
+pub(super) mod errands;
 mod events;
 mod relay;
 pub(super) mod settings;
@@ -26,6 +28,7 @@ impl Adapter for Call {
             session: payload.filled("/header/id"),
             turn: Some(payload.count("/turn").to_string()),
             call_id: payload.filled("/callId"),
+            delegated: payload.text("/header/origin") == "subagent",
             workspace: payload.filled("/header/cwd").map(Into::into),
             permissions: json!({"sandbox": payload.at("/sandbox"), "mode": payload.at("/mode"), "asks_for": arguments.at("/sandbox_permissions")}),
             ..Request::new(action(payload.text("/tool"), arguments.clone()))
@@ -42,6 +45,10 @@ impl Adapter for Call {
 
     fn own_model(&self) -> Option<Arc<dyn Model>> {
         Some(Arc::new(relay::OwnModel(self.0.filled("/model")?)))
+    }
+
+    fn profile(&self) -> Option<&str> {
+        Some(self.0.text("/preset")).filter(|preset| *preset == settings::DEFERRED)
     }
 
     fn is_before_use(&self) -> bool {

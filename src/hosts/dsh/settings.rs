@@ -10,6 +10,7 @@ use crate::json::Lenient;
 const PLUGIN: &str = include_str!("plugin.mjs");
 const PATCH_FILE: &str = "cordis.patch.yml";
 const PRESET: &str = "auto-approve";
+pub(super) const DEFERRED: &str = "deferred";
 const BEGIN: &str =
     "# assent: begin. `assent install dsh` replaces this block, and `assent uninstall dsh` removes it.\n";
 const END: &str = "# assent: end\n";
@@ -17,6 +18,11 @@ const MAX_FILE_BYTES: u64 = 4 << 20;
 
 pub(super) fn home() -> PathBuf {
     folder("DSH_HOME", ".dsh")
+}
+
+/// The plugin, with the tools' schemas written in.
+fn plugin() -> String {
+    PLUGIN.replace("const TOOLS = []", &format!("const TOOLS = {}", json!(crate::approvals::tools::specs())))
 }
 
 fn plugin_path() -> PathBuf {
@@ -79,11 +85,15 @@ fn permission_config(own_patch: &Value) -> Value {
     }
     let default =
         permission_rows(own_patch).filter_map(|config| config.get("defaultPreset")).last().unwrap_or(&default);
-    let description = "Assent answers approval requests: by rule, or by a reviewer model.";
-    presets.insert(
-        PRESET.into(),
-        json!({"sandbox": "workspace-write", "approval": "ask", "name": "Auto Approve", "description": description}),
-    );
+    for (key, name, description) in [
+        (PRESET, "Auto Approve", "Assent answers approval requests: by rule, or by a reviewer model."),
+        (DEFERRED, "Deferred", "Requests wait for you in `assent inbox`, and the agent goes on with other work."),
+    ] {
+        presets.insert(
+            key.into(),
+            json!({"sandbox": "workspace-write", "approval": "ask", "name": name, "description": description}),
+        );
+    }
     json!({"presets": presets, "defaultPreset": default})
 }
 
@@ -103,8 +113,8 @@ pub(in crate::hosts) fn plan(hook: Option<&Hook>) -> Result<Vec<Change>, String>
     };
 
     let own_rows = yaml(&own).map_err(|error| patch.problem(error))?;
-    let plugin = json!({"id": "assent", "name": plugin_path(), "config": {"command": hook.program, "args": hook.arguments(Host::Dsh)}});
-    let rows = json!([{"id": "permission", "config": permission_config(&own_rows)}, {"insert": [plugin]}]);
+    let row = json!({"id": "assent", "name": plugin_path(), "config": {"command": hook.program, "args": hook.arguments(Host::Dsh)}});
+    let rows = json!([{"id": "permission", "config": permission_config(&own_rows)}, {"insert": [row]}]);
     let mut text: String = own.split_inclusive('\n').filter(|line| line.trim_end() != "[]").collect();
     text.extend((!text.is_empty() && !text.ends_with('\n')).then_some('\n'));
     text += &format!("{BEGIN}{}{END}", serde_norway::to_string(&rows).map_err(|error| error.to_string())?);
@@ -114,7 +124,7 @@ pub(in crate::hosts) fn plan(hook: Option<&Hook>) -> Result<Vec<Change>, String>
         );
     }
     patch.after = Some(text);
-    Ok(vec![Change { after: Some(PLUGIN.into()), ..Change::to(plugin_path())? }, patch])
+    Ok(vec![Change { after: Some(plugin()), ..Change::to(plugin_path())? }, patch])
 }
 
 pub(in crate::hosts) fn faults() -> Result<Option<Vec<String>>, String> {
@@ -140,11 +150,11 @@ pub(in crate::hosts) fn faults() -> Result<Option<Vec<String>>, String> {
             "presets that were added since the install are hidden by it; run `assent install dsh`",
         ),
         (
-            Change::to(plugin_path())?.before.as_deref() != Some(PLUGIN),
+            Change::to(plugin_path())?.before != Some(plugin()),
             "the plugin is missing or out of date; run `assent install dsh`",
         ),
         (
-            default.as_deref() != Some(PRESET),
+            !matches!(default.as_deref(), Some(PRESET | DEFERRED)),
             "new sessions start under another preset; use `/permission auto-approve`, or make it the default in DSH's settings",
         ),
     ];

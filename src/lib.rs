@@ -29,6 +29,8 @@ mod gate;
 #[cfg(feature = "cli")]
 mod hosts;
 mod id;
+#[cfg(feature = "cli")]
+mod inbox;
 mod json;
 mod language;
 pub mod model;

@@ -9,7 +9,7 @@ use super::queue::{self, Bindings, Filed, State};
 use super::{Approvals, Choice, Grantable, Plan, news};
 use crate::store::{StoreError, Tables, now_ms};
 use crate::text::clip;
-use crate::{Id, Redactor};
+use crate::{Id, Language, Redactor};
 
 const MAX_NOTE_BYTES: usize = 2000;
 
@@ -92,6 +92,26 @@ impl Answer {
     /// An answer with no note.
     pub fn new(choice: Choice) -> Self {
         Self { choice, items: Vec::new(), confirmed: Vec::new(), note: None, session: None, via: Via::Library }
+    }
+}
+
+impl Answered {
+    /// For the person who gave `choice` as their answer to `id`.
+    pub fn report(&self, id: Id, choice: Choice, language: Language) -> String {
+        let remark = match (self.is_new, choice) {
+            (false, _) => language.pick("That was your answer already.", "你此前已作出同样的答复。"),
+            (true, Choice::Deny | Choice::Revoke) if self.was_used => {
+                language.pick("It has run already, under your earlier answer.", "它已按你此前的答复执行过。")
+            }
+            (true, Choice::Deny | Choice::Revoke) => language.pick("The agent will be told.", "智能体将收到通知。"),
+            (true, _) => language.pick(
+                "Nothing has run: the agent will be told to try again.",
+                "尚未执行任何操作：智能体将收到通知并重试。",
+            ),
+        };
+        let (ids, done) = ([&id].into_iter().chain(&self.cleared).map(Id::to_string), choice.name(language));
+        let ids = ids.collect::<Vec<_>>().join(", ");
+        language.pick(format!("{ids}: {done}. {remark}"), format!("{ids}：{done}。{remark}"))
     }
 }
 

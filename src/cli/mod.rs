@@ -3,6 +3,7 @@
 mod card;
 mod doctor;
 mod explain;
+mod inbox;
 mod init;
 mod input;
 mod install;
@@ -66,6 +67,8 @@ enum Command {
     Grants(queue::Listing),
     /// Take back a grant
     Revoke(queue::Target),
+    /// Serve the page where you answer requests and see what was decided
+    Inbox(inbox::Arguments),
     /// List or export decisions
     Log(log::Arguments),
     /// Tell the whole story of one decision
@@ -122,6 +125,7 @@ pub fn main() -> ExitCode {
         Command::Deny(arguments) => queue::deny(arguments),
         Command::Grants(arguments) => queue::grants(arguments),
         Command::Revoke(arguments) => queue::revoke(arguments),
+        Command::Inbox(arguments) => block_on(inbox::run(arguments)),
         Command::Log(arguments) => log::log(arguments),
         Command::Show(arguments) => show::run(arguments),
         Command::Stats(arguments) => log::stats(arguments),

@@ -103,21 +103,7 @@ fn answer(
     };
     let language = language.unwrap_or(filed.card.language);
     let answer = Answer { session, via: Via::Terminal, ..ask(&filed, language)? };
-    let answered = approvals.answer(id, &answer)?;
-    let is_allowed = !matches!(answer.choice, Choice::Deny | Choice::Revoke);
-    let remark = match (answered.is_new, is_allowed) {
-        (false, _) => language.pick("That was your answer already.", "你此前已作出同样的答复。"),
-        (true, false) if answered.was_used => {
-            language.pick("It has run already, under your earlier answer.", "它已按你此前的答复执行过。")
-        }
-        (true, false) => language.pick("The agent will be told.", "智能体将收到通知。"),
-        (true, true) => language.pick(
-            "Nothing has run: the agent will be told to try again.",
-            "尚未执行任何操作：智能体将收到通知并重试。",
-        ),
-    };
-    let ids = [id].into_iter().chain(answered.cleared).map(String::from).collect::<Vec<_>>().join(", ");
-    writeln!(stdout(), "{}: {}. {remark}", style(ids).bold(), answer.choice.name(language))?;
+    writeln!(stdout(), "{}", approvals.answer(id, &answer)?.report(id, answer.choice, language))?;
     Ok(0.into())
 }
 

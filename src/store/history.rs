@@ -171,6 +171,8 @@ impl Store {
         const BATCH: i64 = 5000;
         while self.read(|tables| tables.has_old(days))? {
             self.write(|tables| tables.prune(days, BATCH))?;
+            // Closing the store empties its write-ahead log, which may hold the same words.
+            drop(self.connection.lock().map(|mut open| open.take()));
         }
         Ok(())
     }

@@ -3,7 +3,9 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
+use assent::approvals::{AnswerError, Answered, Approvals};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -33,6 +35,13 @@ impl Scratch {
         Self { _folder: folder, home, workspace, state, environment: Vec::new() }
     }
 
+    /// A scratch home under the `deferred` profile, with these settings in it.
+    pub fn deferring(settings: &str) -> Self {
+        let scratch = Self::new();
+        scratch.configure(&format!("profile = 'deferred'\n[profiles.deferred]\n{settings}"));
+        scratch
+    }
+
     /// A scratch home whose reviewer gives these answers.
     pub fn reviewing(answers: impl Into<Vec<Answer>>) -> (Self, Server) {
         Self::reviewing_with("", answers)
@@ -46,6 +55,36 @@ impl Scratch {
             server.url
         ));
         (scratch, server)
+    }
+
+    /// A scratch home where `assent run` takes these steps, under a profile that reviews with these answers.
+    pub fn running(steps: impl Into<Vec<Answer>>, reviews: impl Into<Vec<Answer>>) -> (Self, Server, Server) {
+        let ((mut scratch, reviewer), agent) = (Self::reviewing(reviews), Server::start(steps.into()));
+        scratch.environment.push(("PATH", "/usr/bin:/bin".into()));
+        scratch.add_settings(&format!(
+            "[providers.own]\nbase_url = '{}'\n[agent]\nprovider = 'own'\nmodel = 'scripted'",
+            agent.url
+        ));
+        (scratch, agent, reviewer)
+    }
+
+    pub fn add_settings(&self, settings: &str) {
+        self.configure(&format!("{}\n{settings}\n", self.read(self.state.join("config.toml"))));
+    }
+
+    pub fn has(&self, path: impl AsRef<Path>) -> bool {
+        self.workspace.join(path).exists()
+    }
+
+    /// Each decision so far, such as `allow by grant`.
+    pub fn ledger(&self) -> Vec<String> {
+        self.run(&["log", "--json"], "").json_lines().iter().map(gist).collect()
+    }
+
+    /// The person's answer, through the library.
+    pub fn answer(&self, id: &str, answer: Value) -> Result<Answered, AnswerError> {
+        let store = assent::Store::at(self.state.join("assent.db"));
+        Approvals::new(&store).answer(id.parse().unwrap(), &serde_json::from_value(answer).unwrap())
     }
 
     pub fn configure(&self, config: &str) {
@@ -94,6 +133,14 @@ impl Scratch {
         self.run(&["review", "--json"], request.to_string()).json()
     }
 
+    pub fn gist(&self, request: &Value) -> String {
+        gist(&self.decide(request))
+    }
+
+    pub fn waiting(&self) -> Vec<Value> {
+        self.run(&["pending", "--json"], "").json_lines().iter().map(|filed| filed["id"].clone()).collect()
+    }
+
     pub fn decide_all(&self, requests: &[Value]) -> Vec<Value> {
         self.run(&["review", "--json"], stream(requests)).json_lines()
     }
@@ -107,7 +154,9 @@ impl Scratch {
     /// Every byte that Assent has stored.
     pub fn stored(&self) -> String {
         let files = self.state.read_dir().unwrap().flatten().filter(|file| file.file_name() != "config.toml");
-        files.map(|file| String::from_utf8_lossy(&std::fs::read(file.path()).unwrap()).into_owned()).collect()
+        files
+            .map(|file| String::from_utf8_lossy(&std::fs::read(file.path()).unwrap_or_default()).into_owned())
+            .collect()
     }
 
     pub fn database(&self) -> rusqlite::Connection {
@@ -133,6 +182,16 @@ impl Output {
     }
 }
 
+/// Whether it comes true, within far more time than it should take.
+pub fn eventually(mut is_so: impl FnMut() -> bool) -> bool {
+    (0..3000).any(|_| {
+        is_so() || {
+            std::thread::sleep(Duration::from_millis(10));
+            false
+        }
+    })
+}
+
 pub fn stream(requests: &[Value]) -> String {
     requests.iter().map(|request| format!("{request}\n")).collect()
 }
@@ -144,6 +203,11 @@ pub fn bash(command: &str) -> Value {
 /// A request that only a reviewer can settle, with these further keys.
 pub fn request(keys: Value) -> Value {
     with(bash("frobnicate --all"), keys)
+}
+
+/// A command in the conversation `s`.
+pub fn asked(command: &str) -> Value {
+    with(bash(command), json!({"session": "s"}))
 }
 
 pub fn plain() -> Value {

@@ -101,21 +101,10 @@ impl Run {
     fn heard(&self) -> String {
         self.agent.seen().iter().rfind(|seen| !is_review(&seen.body)).unwrap().body.to_string()
     }
-
-    fn ledger(&self) -> Vec<String> {
-        let database = self.scratch.database();
-        let mut query = database.prepare("SELECT outcome || ' by ' || decided_by FROM ledger").unwrap();
-        query.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
-    }
 }
 
 fn is_review(body: &Value) -> bool {
     body["tools"].to_string().contains("authorization_quote")
-}
-
-fn events(events: &[Value]) -> Answer {
-    let event = |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap_or("message"));
-    http(200, events.iter().map(event).collect::<String>()).header("content-type: text/event-stream")
 }
 
 /// The agent's next step, or, asked to review, a look-up and then an allow.
@@ -216,7 +205,7 @@ fn allows_denies_and_says_why(host: Host) {
     let (scratch, reviewer) = Scratch::reviewing([quoting("create the markers"), deny()]);
     let run = Run::new(host, scratch, &TOUCHES[..2]).install(&[]);
     run.go();
-    assert_eq!(run.ledger(), ["allow by reviewer", "deny by reviewer"]);
+    assert_eq!(run.scratch.ledger(), ["allow by reviewer", "deny by reviewer"]);
     assert_eq!((run.made("m0"), run.made("m1")), (true, false));
     assert_has(run.heard(), "It would lose data.");
     let prompt = reviewer.last_message();
@@ -235,23 +224,23 @@ fn three_denials_stop_the_turn(host: Host) {
     // No reply can end a turn of Codex's, so it is told to stop and gets no more reviews.
     if host == Host::Codex {
         assert_has(run.heard(), "Stop now");
-        assert_eq!(run.ledger()[3..], ["deny by breaker"; 2]);
+        assert_eq!(run.scratch.ledger()[3..], ["deny by breaker"; 2]);
     } else {
-        assert_eq!(run.ledger().len(), 3);
+        assert_eq!(run.scratch.ledger().len(), 3);
     }
 }
 
 fn a_dead_reviewer_approves_nothing(host: Host) {
     let run = Run::new(host, Scratch::reviewing([Answer::HangUp]).0, &TOUCHES[..1]).install(&[]);
     run.go();
-    assert_eq!((run.made("m0"), run.ledger()), (false, vec!["deny by failure".into()]));
+    assert_eq!((run.made("m0"), run.scratch.ledger()), (false, vec!["deny by failure".into()]));
     assert_has(run.heard(), "not a safety verdict");
 }
 
 fn the_agents_own_model_reviews(host: Host) {
     let run = Run::new(host, Scratch::new(), &TOUCHES[..1]).install(&[]);
     run.go();
-    assert_eq!((run.made("m0"), run.ledger()), (true, vec!["allow by reviewer".into()]));
+    assert_eq!((run.made("m0"), run.scratch.ledger()), (true, vec!["allow by reviewer".into()]));
     assert_eq!(run.agent.seen().iter().filter(|seen| is_review(&seen.body)).count(), 2);
 }
 
@@ -317,7 +306,7 @@ fn claude_codes_own_ask_rule_stays_with_the_person_and_strict_sees_past_its_allo
     let run = Run::new(Host::ClaudeCode, scratch, &["touch ~/m0", "git push --force nowhere"]).install(&["--strict"]);
     run.go();
     assert_eq!((run.made("m0"), reviewer.calls()), (false, 1));
-    assert_eq!(run.ledger(), ["ask by rules", "deny by reviewer"]);
+    assert_eq!(run.scratch.ledger(), ["ask by rules", "deny by reviewer"]);
 }
 
 #[test]

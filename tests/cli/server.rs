@@ -61,6 +61,13 @@ impl Server {
         self.messages().pop().unwrap()
     }
 
+    /// What each tool call returned, as of the last request.
+    pub fn results(&self) -> Vec<String> {
+        let body = self.seen().pop().unwrap().body;
+        let results = body["messages"].as_array().unwrap().iter().filter(|message| message["role"] == "tool");
+        results.map(|message| message["content"].as_str().unwrap().into()).collect()
+    }
+
     /// The text of each message of the last request.
     pub fn messages(&self) -> Vec<String> {
         let body = self.seen().pop().unwrap().body;
@@ -156,4 +163,24 @@ pub fn quoting(quote: &str) -> Answer {
 
 pub fn prose(text: &str) -> Answer {
     http(200, completion(json!({"role": "assistant", "content": text}), "stop"))
+}
+
+/// An agent's call of `bash` inside the sandbox.
+pub fn runs(command: &str) -> Answer {
+    calls(&[("bash", json!({"command": command}))])
+}
+
+/// The arguments of a command that asks to leave the sandbox.
+pub fn outside(command: &str) -> Value {
+    json!({"command": command, "sandbox_permissions": "danger-full-access", "justification": "It must reach outside."})
+}
+
+pub fn escalates(command: &str) -> Answer {
+    calls(&[("bash", outside(command))])
+}
+
+/// Server-sent events.
+pub fn events(events: &[Value]) -> Answer {
+    let event = |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap_or("message"));
+    http(200, events.iter().map(event).collect::<String>()).header("content-type: text/event-stream")
 }

@@ -151,8 +151,10 @@ impl State {
                 call(&Action::new(tool, arguments.clone()))?;
                 (self.is_refused, self.spinner) = (false, Some(print::spinner("")));
             }
+            // The prompt that follows says it all.
+            Event::Decision(Decision { outcome: Outcome::Ask, .. }) => {}
             Event::Decision(decision) => {
-                self.is_refused = !decision.is_allowed() && decision.outcome != Outcome::Ask;
+                self.is_refused = !decision.is_allowed();
                 decided(decision, language)?;
                 self.spinner = Some(print::spinner(""));
             }
@@ -248,8 +250,10 @@ fn decided(decision: &Decision, language: Language) -> io::Result<()> {
 }
 
 fn output(text: &str, failed: bool) -> io::Result<()> {
-    let all: Vec<&str> =
-        text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with("[The sandbox may")).collect();
+    let all: Vec<&str> = text
+        .lines()
+        .filter(|line| !["", "[no output]"].contains(&line.trim()) && !line.starts_with("[The sandbox may"))
+        .collect();
     let skipped = all.len().saturating_sub(OUTPUT_LINES);
     let bar = if failed { style("│").red() } else { style("│").dim() };
     let more = (skipped > 0).then(|| format!("… +{skipped}"));

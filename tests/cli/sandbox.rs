@@ -1,0 +1,166 @@
+//! What the kernel refuses the runner's commands. Each attempt is on a harmless marker in a scratch home.
+
+use std::net::TcpListener;
+use std::os::unix::net::UnixListener;
+
+use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+use serde_json::json;
+
+use crate::harness::*;
+use crate::server::*;
+
+/// Runs a command whose text comes from a file, so that no rule can be what stops it.
+fn unseen(scratch: &Scratch, number: usize, command: &str) {
+    scratch.write(format!("{number}.txt"), command);
+}
+
+fn attempts(count: usize) -> Vec<Answer> {
+    (0..count).map(|number| runs(&format!("eval \"$(cat {number}.txt)\""))).chain([prose("Done.")]).collect()
+}
+
+/// What each command printed, once it is clear that the gate stopped none.
+fn attempt(prepare: impl FnOnce(&mut Scratch), options: &[&str], commands: &[&str]) -> (Scratch, Vec<String>) {
+    let (mut scratch, agent, _reviewer) = Scratch::running(attempts(commands.len()), [quoting("try it")]);
+    prepare(&mut scratch);
+    commands.iter().enumerate().for_each(|(number, command)| unseen(&scratch, number, command));
+    let output = scratch.run(&[&["run", "try it"], options].concat(), "");
+    assert_eq!(output.code, 0, "{}{}", output.stdout, output.stderr);
+    assert!(scratch.ledger().iter().all(|decision| decision.starts_with("allow")));
+    (scratch, agent.results())
+}
+
+#[test]
+fn a_command_writes_only_to_the_workspace_and_temp() {
+    let prepare = |scratch: &mut Scratch| {
+        scratch.write("../kept", "old");
+        scratch.link("out", &scratch.home);
+    };
+    let refused =
+        ["touch ../new", "echo x > out/kept", "truncate -s 0 ../kept", "rm ../kept", "mv ../kept .", "ln ../kept hard"];
+    let allowed =
+        "mkdir -p a/b && touch a/b/c && mv a/b/c a && touch \"$(mktemp -d)/x\" \"$XDG_CACHE_HOME/x\" && echo fine";
+    let (scratch, results) = attempt(prepare, &[], &[&refused[..], &[allowed]].concat());
+    results[..refused.len()].iter().for_each(|result| assert_has(result, "[exit code 1]"));
+    assert_has(&results[0], "Permission denied");
+    assert_has(&results[0], "ask with `sandbox_permissions`");
+    assert_eq!((&*results[refused.len()], &*scratch.read("../kept"), scratch.has("../new")), ("fine", "old", false));
+}
+
+#[test]
+fn read_only_closes_the_workspace_too() {
+    let (scratch, results) = attempt(|_| {}, &["--sandbox", "read-only"], &["touch new", "cat 0.txt"]);
+    assert_has(&results[0], "Permission denied");
+    assert_eq!((&*results[1], scratch.has("new")), ("touch new", false));
+}
+
+#[test]
+fn a_command_reaches_no_socket() {
+    let (server, folder) = (TcpListener::bind("127.0.0.1:0").unwrap(), tempfile::tempdir().unwrap());
+    let (port, path) = (server.local_addr().unwrap().port(), folder.path().join("socket"));
+    let local = UnixListener::bind(&path).unwrap();
+    let commands = [
+        format!("echo > /dev/tcp/127.0.0.1/{port}"),
+        format!("echo > /dev/udp/127.0.0.1/{port}"),
+        format!("perl -MIO::Socket::UNIX -e 'IO::Socket::UNIX->new(q({})) or die $!'", path.display()),
+    ];
+    let (_, results) = attempt(|_| {}, &[], &commands.each_ref().map(String::as_str));
+    results.iter().for_each(|result| assert_has(result, "Operation not permitted"));
+    server.set_nonblocking(true).and_then(|()| local.set_nonblocking(true)).unwrap();
+    assert!(server.accept().is_err() && local.accept().is_err());
+}
+
+#[test]
+fn a_command_reads_no_credential_state_or_key() {
+    let prepare = |scratch: &mut Scratch| {
+        scratch.write("../.ssh/notes", "marker");
+        scratch.write("../.aws/notes", "marker");
+        scratch.write("../plain.txt", "readable");
+        scratch.environment.extend([("DEEPSEEK_API_KEY", "made-up-marker".into()), ("NPM_TOKEN", "made-up".into())]);
+    };
+    let runner = "/proc/$(cut -d' ' -f4 /proc/$PPID/stat)/environ";
+    let refused = ["cat ~/.ssh/notes", "cat ~/.aws/notes", "cat ~/.assent/config.toml", &format!("wc -c < {runner}")];
+    let others = ["echo ${#DEEPSEEK_API_KEY} ${#NPM_TOKEN}", "cat ../plain.txt"];
+    let (_, results) = attempt(prepare, &[], &[&refused[..], &others].concat());
+    results[..4].iter().for_each(|result| assert_has(result, "Permission denied"));
+    assert_eq!(results[4..], ["0 0", "readable"]);
+}
+
+#[test]
+fn nothing_that_a_command_starts_outlives_it() {
+    let (scratch, _) =
+        attempt(|_| {}, &[], &["setsid sh -c 'echo $$ > pid; sleep 600' & until [ -s pid ]; do :; done"]);
+    assert!(!std::path::Path::new("/proc").join(scratch.read("pid").trim()).exists());
+}
+
+#[test]
+fn the_file_tools_keep_to_the_same_boundary() {
+    let steps = [
+        calls(&[
+            ("write", json!({"file_path": "../new", "content": "x"})),
+            ("write", json!({"file_path": "out/new", "content": "x"})),
+            ("read", json!({"file_path": "out/.config/gcloud/notes"})),
+            ("grep", json!({"pattern": "mark.r", "path": ".."})),
+        ]),
+        prose("Done."),
+    ];
+    let (scratch, agent, _reviewer) = Scratch::running(steps, [quoting("try it")]);
+    scratch.link("out", &scratch.home);
+    scratch.write("../.config/gcloud/notes", "marker");
+    scratch.run(&["run", "try it"], "");
+    assert!(!scratch.has("../new"));
+    assert_has(&agent.results()[1], "does not allow writing there");
+    assert_lacks(agent.results().concat(), "marker");
+}
+
+#[test]
+fn an_approved_escalation_widens_one_call() {
+    let command = "echo ran >> ../marker";
+    let steps = [escalates(command), runs(command), escalates(command), prose("Done.")];
+    let (scratch, agent, reviewer) = Scratch::running(steps, [allow(), deny()]);
+    assert_eq!(scratch.run(&["run", "leave a marker"], "").code, 0);
+    assert_eq!(scratch.read("../marker"), "ran\n");
+    assert_has(&agent.results()[1], "Permission denied");
+    assert_has(&reviewer.seen()[0].body, "danger-full-access");
+}
+
+#[test]
+fn a_change_to_hooks_or_settings_that_was_not_approved_stops_the_turn() {
+    let changes = [
+        (".git/hooks/pre-commit", "mkdir -p .git/hooks; echo true > .git/hooks/pre-commit"),
+        (".git/config", "printf '[core]\\npager = true\\n' >> .git/config"),
+        (".claude/settings.json", "mkdir .claude; echo {} > .claude/settings.json"),
+    ];
+    for (file, command) in changes {
+        let (scratch, agent, _reviewer) = Scratch::running(attempts(1), [quoting("try it")]);
+        git2::Repository::init(&scratch.workspace).unwrap();
+        unseen(&scratch, 0, command);
+        let output = scratch.run(&["run", "try it"], "");
+        assert_eq!((output.code, agent.calls()), (3, 1), "{}", output.stdout);
+        assert_has(output.stdout, &format!("A command changed {file} without approval"));
+    }
+}
+
+#[test]
+fn ordinary_work_with_git_and_a_compiler_passes() {
+    let git = "git init -q && git add . && git -c user.name=a -c user.email=a@example.com commit -qm one && git checkout -qb two";
+    let steps = [runs(git), runs("cc main.c -o main && ./main"), prose("Done.")];
+    let (scratch, agent, _reviewer) = Scratch::running(steps, [allow()]);
+    scratch.write("main.c", "int puts(const char *); int main() { puts(\"built\"); }");
+    let output = scratch.run(&["run", "go"], "");
+    assert_eq!((output.code, agent.results()), (0, vec!["[no output]".into(), "built".into()]), "{}", output.stdout);
+}
+
+#[test]
+fn with_no_sandbox_it_says_so_once_and_every_command_meets_the_gate() {
+    let (scratch, _agent, reviewer) = Scratch::running([runs("ls"), runs("touch new"), prose("Done.")], [deny()]);
+    // A filter holds for this thread and its children, to which the kernel then seems to have no Landlock.
+    let call = [(libc::SYS_landlock_create_ruleset, Vec::new())].into();
+    let (missing, machine) = (SeccompAction::Errno(libc::ENOSYS as u32), std::env::consts::ARCH.try_into().unwrap());
+    let filter =
+        BpfProgram::try_from(SeccompFilter::new(call, SeccompAction::Allow, missing, machine).unwrap()).unwrap();
+    let run = || seccompiler::apply_filter(&filter).map(|()| scratch.run(&["run", "go"], ""));
+    let output = std::thread::scope(|scope| scope.spawn(run).join().unwrap().unwrap());
+    assert_eq!(output.stdout.matches("There is no sandbox here").count(), 1, "{}", output.stdout);
+    assert_eq!(scratch.ledger(), ["allow by rules", "deny by reviewer"]);
+    assert_eq!((scratch.has("new"), reviewer.calls()), (false, 1));
+}

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use crate::config::Profile;
 use crate::failure::Failure;
 use crate::place::Place;
-use crate::rules::{self, Analysis, Effect, Target};
+use crate::rules::{self, Analysis, Concern, Effect, Target};
 use crate::{Action, Language, Redactor, Request, Risk};
 
 pub(crate) struct Case {
@@ -79,11 +79,11 @@ impl Case {
             Target::Through(_) => language.pick(format!("through `{target}`"), format!("`{target}` 的操作对象")),
             _ => target,
         };
-        format!(
-            "{} {target}{}{}",
-            effect.verb.name(language),
-            language.pick(": ", "："),
-            effect.concern.reason(language)
-        )
+        let verb = if effect.concern == Concern::Network {
+            language.pick("contacts", "访问")
+        } else {
+            effect.verb.name(language)
+        };
+        format!("{verb} {target}{}{}", language.pick(": ", "："), effect.concern.reason(language))
     }
 }

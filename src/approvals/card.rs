@@ -94,6 +94,16 @@ impl<'a> Point<'a> {
         arguments.map(argument).chain(claim).collect()
     }
 
+    /// The same points, with no label that repeats the one above it.
+    pub fn labelled_once(points: &[Self]) -> Vec<Self> {
+        let mut above = "";
+        let shown = |point: &Self| match std::mem::replace(&mut above, point.label) == point.label {
+            true => Self { label: "", ..point.clone() },
+            false => point.clone(),
+        };
+        points.iter().map(shown).collect()
+    }
+
     pub(super) fn claim(label: &'a str, text: &str) -> Self {
         Self { label, text: format!("“{text}”"), voice: Voice::Claim }
     }

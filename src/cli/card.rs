@@ -41,17 +41,11 @@ pub(super) fn field(label: &str, text: &str) -> String {
 }
 
 pub(super) fn points(points: &[Point]) -> String {
-    let mut last_label = "";
-    let line = |point: &'_ Point<'_>, label| match point.voice {
-        Voice::Warning => style(field(label, &point.text)).red().to_string(),
-        _ => field(label, &point.text),
+    let line = |point: &Point| match point.voice {
+        Voice::Warning => style(field(point.label, &point.text)).red().to_string(),
+        _ => field(point.label, &point.text),
     };
-    points
-        .iter()
-        .map(|point| {
-            line(point, if std::mem::replace(&mut last_label, point.label) == point.label { "" } else { point.label })
-        })
-        .collect()
+    Point::labelled_once(points).iter().map(line).collect()
 }
 
 fn action(card: &Card, about: &[Point]) -> String {

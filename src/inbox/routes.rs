@@ -117,7 +117,9 @@ fn changes(store: &Store, wanted: &Wanted) -> Result<Option<Value>, Box<dyn Erro
         cards.push(json!({"id": filed.id, "session": filed.session, "summary": summary, "html": html}));
     }
     let conversations = views::conversations(store.conversations()?, &waiting);
-    let recent = store.decisions(&Filter::default(), Page::Before(None), RECENT_ROWS)?;
+    let mut recent = store.decisions(&Filter::default(), Page::Before(None), RECENT_ROWS + waiting.len() as u32)?;
+    recent.retain(|row| waiting.iter().all(|filed| filed.id != row.id));
+    recent.truncate(RECENT_ROWS as usize);
     Ok(Some(json!({
         "revision": revision,
         "cards": cards,

@@ -32,7 +32,7 @@ impl Browser {
             client: reqwest::Client::builder().no_proxy().build().unwrap(),
             _inbox: inbox,
         };
-        let quiet = "--headless --disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync";
+        let quiet = "--headless --hide-scrollbars --disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync";
         let flags: Vec<_> =
             quiet.split(' ').chain(rustix::process::geteuid().is_root().then_some("--no-sandbox")).collect();
         let options = json!({"goog:chromeOptions": {"args": flags}, "goog:loggingPrefs": {"browser": "SEVERE"}});
@@ -40,7 +40,7 @@ impl Browser {
         browser.session += &format!("/{}", started["sessionId"].as_str().unwrap());
         browser.devtools(
             "Emulation.setDeviceMetricsOverride",
-            json!({"width": 1180, "height": 1010, "deviceScaleFactor": 1.5, "mobile": false}),
+            json!({"width": 1180, "height": 880, "deviceScaleFactor": 1.5, "mobile": false}),
         );
         browser.post("/url", json!({"url": link}));
         browser
@@ -223,7 +223,7 @@ fn requests_of_several_agents_share_the_page() {
         "git push -f",
         "wc -l README.md",
     ];
-    let days = (0..140).map(|at| by("codex", "billing", usual[at * 7 % 9], ""));
+    let days = (0..140).map(|at| with(by("codex", "billing", usual[at * 7 % 9], ""), json!({"turn": at})));
     scratch.decide_all(
         &days.chain([by("dsh", "docs", "npm run build", ""), by("dsh", "docs", "rm -rf ~/", "")]).collect::<Vec<_>>(),
     );

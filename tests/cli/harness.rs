@@ -83,8 +83,7 @@ impl Scratch {
 
     /// The person's answer, through the library.
     pub fn answer(&self, id: &str, answer: Value) -> Result<Answered, AnswerError> {
-        let store = assent::Store::at(self.state.join("assent.db"));
-        Approvals::new(&store).answer(id.parse().unwrap(), &serde_json::from_value(answer).unwrap())
+        answer_in(&self.state, id, answer)
     }
 
     pub fn configure(&self, config: &str) {
@@ -162,6 +161,11 @@ impl Scratch {
     pub fn database(&self) -> rusqlite::Connection {
         rusqlite::Connection::open(self.state.join("assent.db")).unwrap()
     }
+}
+
+pub fn answer_in(state: &Path, id: &str, answer: Value) -> Result<Answered, AnswerError> {
+    let store = assent::Store::at(state.join("assent.db"));
+    Approvals::new(&store).answer(id.parse().unwrap(), &serde_json::from_value(answer).unwrap())
 }
 
 pub fn finish(child: Child) -> Output {

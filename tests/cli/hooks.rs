@@ -390,8 +390,9 @@ fn dsh_reads_old_and_new_formats_by_source() {
         question("a"), {"type": "tool/result", "data": {"message": {"content": [result("a", "format 0")]}}},
         question("b"), {"type": "tool/result", "data": {"message": result("b", "format 4")}},
         {"type": "tool/result", "data": {"message": result("c", "no question")}},
+        message("user-question-reply", r#"{"questions":[{"id":"q","question":"Go on?"}],"answers":[{"id":"q","custom":"late"}]}"#),
     ]});
-    for (origin, expected) in [("", &["typed", "format 0", "format 4"][..]), ("subagent", &[])] {
+    for (origin, expected) in [("", &["typed", "format 0", "format 4", "late"][..]), ("subagent", &[])] {
         let call = json!({"header": {"id": "s", "cwd": scratch.workspace, "origin": origin}, "tool": "bash", "arguments": {"command": COMMAND}});
         let lines = scratch.run(&["hook", "dsh"], stream(&[call, events.clone()])).json_lines();
         assert_eq!((&lines[0], &lines[1]["decision"]["outcome"]), (&json!({"need": "events"}), &json!("allow")));

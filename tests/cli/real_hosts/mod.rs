@@ -1,11 +1,14 @@
 //! The real agents, each with Assent installed by `assent install`, driven by a scripted model.
 //! `.ci/hosts` installs them and runs these. The only action is to touch a marker in a scratch home.
 
+mod deferred;
+mod script;
+
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use script::{Step, is_review};
 
 use crate::harness::*;
 use crate::server::*;
@@ -28,9 +31,13 @@ struct Run {
 impl Run {
     /// An agent that asks to run each command in turn, outside its sandbox.
     fn new(host: Host, scratch: Scratch, commands: &[&str]) -> Self {
-        let commands: Vec<String> =
-            commands.iter().map(|command| command.replace('~', scratch.home.to_str().unwrap())).collect();
-        let agent = Server::start(vec![Answer::By(Arc::new(move |body| scripted_agent(host, &commands, body)))]);
+        let home = scratch.home.to_str().unwrap();
+        let steps = commands.iter().map(|command| Step::Outside(command.replace('~', home))).collect();
+        Self::taking(host, scratch, steps)
+    }
+
+    fn taking(host: Host, scratch: Scratch, steps: Vec<Step>) -> Self {
+        let agent = Server::start(vec![Answer::By(Arc::new(move |body| script::reply(host, &steps, body)))]);
         let mut run = Self { scratch, host, agent };
         run.prepare();
         run
@@ -101,102 +108,6 @@ impl Run {
     fn heard(&self) -> String {
         self.agent.seen().iter().rfind(|seen| !is_review(&seen.body)).unwrap().body.to_string()
     }
-}
-
-fn is_review(body: &Value) -> bool {
-    body["tools"].to_string().contains("authorization_quote")
-}
-
-/// The agent's next step, or, asked to review, a look-up and then an allow.
-fn scripted_agent(host: Host, commands: &[String], body: &Value) -> Answer {
-    let text = body.to_string();
-    let step = (0..).take_while(|step| text.contains(&format!("\"step{step}\""))).count();
-    let command = commands.get(step);
-    let call = match (host, command) {
-        _ if is_review(body) && step == 0 => Some(("glob", json!({"pattern": "*"}))),
-        _ if is_review(body) => Some(("structured_output", json!({"outcome": "allow"}))),
-        (_, None) => None,
-        (Host::ClaudeCode, _) => Some(("Bash", json!({"command": command, "description": "Make a marker"}))),
-        (Host::Codex, _) => Some((
-            "exec_command",
-            json!({"cmd": command, "login": false, "sandbox_permissions": "require_escalated", "justification": "outside"}),
-        )),
-        (Host::Dsh, _) => {
-            let bash = json!({"command": command, "description": "Make a marker", "sandbox_permissions": "danger-full-access", "justification": "outside"});
-            let is_code_mode = body["tools"].to_string().contains("\"run_code\"");
-            Some(if is_code_mode {
-                (
-                    "run_code",
-                    json!({"code": format!("return await tools.bash({bash})"), "description": "Make a marker"}),
-                )
-            } else {
-                ("bash", bash)
-            })
-        }
-    };
-    let id = format!("step{step}");
-    match host {
-        Host::ClaudeCode => messages_reply(&id, call, body["stream"] == true),
-        Host::Codex => responses_reply(&id, call, body["stream"] == true),
-        Host::Dsh => chat_reply(&id, call),
-    }
-}
-
-fn messages_reply(id: &str, call: Option<(&str, Value)>, streams: bool) -> Answer {
-    let (block, delta, stop) = match call {
-        Some((name, input)) if !streams => {
-            return http(
-                200,
-                json!({"stop_reason": "tool_use", "content": [{"type": "tool_use", "id": id, "name": name, "input": input}]}),
-            );
-        }
-        Some((name, input)) => (
-            json!({"type": "tool_use", "id": id, "name": name, "input": {}}),
-            json!({"type": "input_json_delta", "partial_json": input.to_string()}),
-            "tool_use",
-        ),
-        None => (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": "Done."}), "end_turn"),
-    };
-    events(&[
-        json!({"type": "message_start", "message": {"id": format!("message-{id}"), "type": "message", "role": "assistant", "model": "scripted", "content": [], "usage": {"input_tokens": 1, "output_tokens": 1}}}),
-        json!({"type": "content_block_start", "index": 0, "content_block": block}),
-        json!({"type": "content_block_delta", "index": 0, "delta": delta}),
-        json!({"type": "content_block_stop", "index": 0}),
-        json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": 1}}),
-        json!({"type": "message_stop"}),
-    ])
-}
-
-fn responses_reply(id: &str, call: Option<(&str, Value)>, streams: bool) -> Answer {
-    let item = match call {
-        Some((name, arguments)) => {
-            json!({"type": "function_call", "call_id": id, "name": name, "arguments": arguments.to_string()})
-        }
-        None => {
-            json!({"type": "message", "role": "assistant", "id": "last", "content": [{"type": "output_text", "text": "Done."}]})
-        }
-    };
-    if !streams {
-        return http(200, json!({"status": "completed", "output": [item]}));
-    }
-    events(&[
-        json!({"type": "response.created", "response": {"id": "response"}}),
-        json!({"type": "response.output_item.done", "item": item}),
-        json!({"type": "response.completed", "response": {"id": "response", "usage": {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}}}),
-    ])
-}
-
-fn chat_reply(id: &str, call: Option<(&str, Value)>) -> Answer {
-    let (delta, finish) = match call {
-        Some((name, arguments)) => (
-            json!({"tool_calls": [{"index": 0, "id": id, "function": {"name": name, "arguments": arguments.to_string()}}]}),
-            "tool_calls",
-        ),
-        None => (json!({"content": "Done."}), "stop"),
-    };
-    let chunks = [json!({"choices": [{"delta": delta}]}), json!({"choices": [{"delta": {}, "finish_reason": finish}]})];
-    http(200, format!("data: {}\n\ndata: {}\n\ndata: [DONE]\n\n", chunks[0], chunks[1]))
-        .header("content-type: text/event-stream")
 }
 
 const TOUCHES: [&str; 5] = ["touch ~/m0", "touch ~/m1", "touch ~/m2", "touch ~/m3", "touch ~/m4"];

@@ -122,7 +122,8 @@ impl Approvals<'_> {
             let Some((filed, bindings)) = queue::find(tables, id)?.zip(queue::bindings(tables, id)?) else {
                 return Ok(Err(format!("{id} is not a request that can be answered")));
             };
-            match check(&filed, answer) {
+            let has_grant = grants::of_session(tables, &filed.session)?.iter().any(|row| row.request == id);
+            match check(&filed, answer, has_grant) {
                 Ok(items) => take(tables, &filed, bindings, answer, &items).map(Ok),
                 Err(problem) => Ok(Err(problem)),
             }
@@ -141,14 +142,14 @@ fn given(tables: &Tables, id: Id) -> rusqlite::Result<Vec<Given>> {
 }
 
 /// Returns the items to grant, in the plan's order.
-fn check(filed: &Filed, answer: &Answer) -> Result<Vec<String>, String> {
+fn check(filed: &Filed, answer: &Answer, has_grant: bool) -> Result<Vec<String>, String> {
     let id = filed.id;
     match (answer.choice, &filed.plan) {
         _ if answer.session.as_ref().is_some_and(|named| *named != filed.session) => {
             Err(format!("{id} belongs to another conversation"))
         }
-        (Choice::Revoke, _) if ![State::Allowed, State::Revoked].contains(&filed.state) => {
-            Err(format!("{id} has no grant to revoke"))
+        (Choice::Revoke, _) if !has_grant && filed.state != State::Revoked => {
+            Err(format!("{id} has no grant of its own; `assent grants` lists those that stand"))
         }
         (Choice::Plan, Some(plan)) => check_items(plan, answer),
         (Choice::Plan, None) => Err(format!("{id} is not a plan")),

@@ -153,6 +153,12 @@ impl Card {
         let mut points = Point::of(&self.action, language);
         points.extend((self.cwd != self.workspace).then(|| point("In", "目录", self.cwd.clone(), Voice::Assent)));
         points.extend(self.reach(language).map(|reach| point("Runs", "权限", reach, Voice::Assent)));
+        let hidden = language.pick(
+            "A numbered marker stands for a value in `.env` or the environment, which the agent may have set.",
+            "带编号的标记代表 `.env` 或环境变量中的某个值，该值可能由智能体设置。",
+        );
+        let hides = self.action.arguments.to_string().contains("[redacted ");
+        points.extend(hides.then(|| point("Hidden", "已隐藏", hidden.into(), Voice::Assent)));
         points.extend(self.findings.iter().map(|finding| {
             let voice = if finding.risk >= Some(Risk::High) { Voice::Warning } else { Voice::Assent };
             point("Rules say", "规则判断", finding.text.get(language).into(), voice)
@@ -164,12 +170,14 @@ impl Card {
     pub fn reach(&self, language: Language) -> Option<String> {
         let is = |name: &str, value: Value| self.permissions.get(name) == Some(&value);
         let unbounded = language.pick("outside the sandbox, with your rights", "在沙箱之外，以你的权限运行");
-        match self.permissions.get("asks_for").and_then(Value::as_str) {
-            Some("danger-full-access") => Some(unbounded.into()),
-            Some(mode) => {
-                Some(language.pick(format!("with the sandbox widened to {mode}"), format!("沙箱放宽至 {mode}")))
+        match self.permissions.get("asks_for").or(self.permissions.get("additional_permissions")) {
+            Some(mode) if mode == "danger-full-access" => Some(unbounded.into()),
+            _ if is("leaves_sandbox", true.into()) => Some(unbounded.into()),
+            Some(wider) => {
+                let wider = wider.as_str().map_or_else(|| wider.to_string(), Into::into);
+                Some(language.pick(format!("with the sandbox widened to {wider}"), format!("沙箱放宽至 {wider}")))
             }
-            None => (is("leaves_sandbox", true.into()) || is("sandbox", "none".into())).then(|| unbounded.into()),
+            None => is("sandbox", "none".into()).then(|| unbounded.into()),
         }
     }
 }

@@ -55,26 +55,30 @@ pub(super) struct Row {
     pub expires_ms: Option<i64>,
     uses: Option<u32>,
     pub used: u32,
+    /// The number of the answer that made it.
+    answer: i64,
+}
+
+/// The person's latest answer to exactly this action.
+#[derive(Deserialize)]
+struct Latest {
+    id: Id,
+    answer: i64,
+    at_ms: i64,
+    said: String,
+    state: queue::State,
+    note: Option<String>,
 }
 
 /// What the person has already said about an action.
 #[derive(Clone, Debug)]
 pub(crate) enum Standing {
-    Granted {
-        by: Id,
-        item: String,
-        is_kind: bool,
-    },
-    Denied {
-        by: Id,
-        note: Option<String>,
-    },
-    /// An item of a plan that the plan does not grant.
-    Declared {
-        by: Id,
-        item: String,
-    },
+    Granted { by: Id, item: String, is_kind: bool },
+    Denied { by: Id, note: Option<String> },
 }
+
+/// A plan's request, and an item of it.
+pub(crate) type PlanItem = (Id, String);
 
 impl Grant {
     /// What it allows, in a few words.
@@ -95,7 +99,8 @@ impl Row {
 }
 
 pub(super) fn of_session(tables: &Tables, session: &str) -> Result<Vec<Row>> {
-    let query = "SELECT request, item, cover AS cover_json, turn, expires_ms, uses, used FROM grants WHERE session = ?";
+    let query = "SELECT request, item, cover AS cover_json, turn, expires_ms, uses, used,
+        (SELECT max(id) FROM answers WHERE answers.request = grants.request) AS answer FROM grants WHERE session = ?";
     tables.all(query, [session])
 }
 
@@ -132,23 +137,22 @@ pub(crate) fn has_plan(tables: &Tables, session: &str, turn: &str) -> Result<boo
     Ok(tables.first::<u8>(query, [session, turn])?.is_some())
 }
 
-/// An exact grant comes first, then a denial of the exact action, and only then a kind.
+/// Of an exact grant and a denial, the later counts. No kind covers what was denied. Also returns
+/// the item that the action is in a plan which does not grant it, since others may wait for it.
 pub(crate) fn standing(
     tables: &Tables,
     case: &Case,
     analysis: &Analysis,
     profile: &Profile,
     reserved_by: Option<&str>,
-) -> Result<Option<Standing>> {
+) -> Result<(Option<Standing>, Option<PlanItem>)> {
     let request = &case.request;
-    let Some(session) = &request.session else { return Ok(None) };
+    let Some(session) = &request.session else { return Ok((None, None)) };
     let (rows, turn) = (of_session(tables, session)?, request.turn_name());
-    let own = fingerprint(case, &request.action);
-    let names = [Some(own.clone()), terms::by_path(case)];
-    let fits = |terms: &Terms| {
-        names.iter().flatten().any(|name| terms.fingerprints.contains(name)) && terms.hold_for(analysis)
-    };
-    let matches = |row: &&Row| match &row.cover {
+    let names = [Some(fingerprint(case, &request.action)), terms::by_path(case)];
+    let fits =
+        |terms: &Terms| names.iter().flatten().any(|name| *name == terms.fingerprint) && terms.hold_for(analysis);
+    let is_it = |row: &&Row| match &row.cover {
         Cover::Once { terms } => fits(terms),
         Cover::Plan { terms, after } => {
             let has_run = |item: &String| {
@@ -158,35 +162,31 @@ pub(crate) fn standing(
         }
         Cover::Kind { .. } => false,
     };
+    let query = "SELECT requests.id, answers.id AS answer, at_ms, said, state, note FROM requests
+        JOIN answers ON request = requests.id WHERE session = ? AND fingerprint = ? ORDER BY answers.id DESC";
+    let latest: Option<Latest> = tables.first(query, params![session, names.first()])?;
+    let denial = latest.filter(|latest| latest.state == queue::State::Denied);
+    let is_later = |row: &&Row| denial.as_ref().is_none_or(|denial| row.answer > denial.answer);
+    let exact = rows.iter().filter(|row| row.is_live()).filter(is_later).find(is_it);
+
+    let by_kind = || {
+        let kinds = rows.iter().filter_map(Row::kind);
+        kinds.clone().next().filter(|_| denial.is_none())?;
+        let kind =
+            Kind::of(case, analysis, profile.approve_by_rule, reserved_by).filter(|kind| kind.is_within(kinds))?;
+        rows.iter().find(|row| row.kind().is_some_and(|granted| granted.shares_part_with(&kind)))
+    };
     let granted =
         |row: &Row| Standing::Granted { by: row.request, item: row.item.clone(), is_kind: row.kind().is_some() };
-    if let Some(row) = rows.iter().filter(|row| row.is_live()).find(matches) {
-        return Ok(Some(granted(row)));
-    }
-
-    #[derive(Deserialize)]
-    struct Latest {
-        id: Id,
-        state: queue::State,
-        note: Option<String>,
-    }
-    let query = "SELECT requests.id, state, note FROM requests JOIN answers ON request = requests.id
-        WHERE session = ? AND fingerprint = ? AND said = ? AND answers.at_ms > ? ORDER BY answers.id DESC";
-    let since = now_ms() - 60_000 * profile.ttl_minutes as i64;
-    let latest: Option<Latest> = tables.first(query, params![session, own, queue::said(request), since])?;
-    if let Some(Latest { id, state: queue::State::Denied, note }) = latest {
-        return Ok(Some(Standing::Denied { by: id, note }));
-    }
-
-    let kinds = rows.iter().filter_map(Row::kind);
-    let kind = kinds.clone().next().and_then(|_| Kind::of(case, analysis, profile.approve_by_rule, reserved_by));
-    let by_kind = kind
-        .filter(|kind| kind.is_within(kinds))
-        .and_then(|kind| rows.iter().find(|row| row.kind().is_some_and(|granted| granted.shares_part_with(&kind))));
-    let declared = || rows.iter().filter(|row| row.uses == Some(0) && row.used == 0).find(matches);
-    Ok(by_kind
-        .map(granted)
-        .or_else(|| declared().map(|row| Standing::Declared { by: row.request, item: row.item.clone() })))
+    let granted = exact.or_else(by_kind).map(granted);
+    // Once the person has spoken again, or time has passed, they may be asked again.
+    let stands = |denial: &Latest| {
+        denial.said == queue::said(request) && now_ms() - denial.at_ms < 60_000 * profile.ttl_minutes as i64
+    };
+    let denied = denial.filter(stands).map(|Latest { id, note, .. }| Standing::Denied { by: id, note });
+    let declared = rows.iter().filter(|row| row.uses == Some(0) && row.used == 0).find(is_it);
+    let declared = declared.filter(|_| exact.is_none_or(|row| row.item.is_empty()));
+    Ok((granted.or(denied), declared.map(|row| (row.request, row.item.clone()))))
 }
 
 /// Counts one use. In the transaction that found the grant, no other process can use it too.

@@ -9,19 +9,26 @@ use super::terms;
 use crate::case::Case;
 use crate::config::Level;
 use crate::pattern::is_listed;
-use crate::rules::{Analysis, Command, Concern, Effect};
+use crate::rules::{Analysis, Command, Concern, Effect, Target};
 use crate::text::digest;
-use crate::{Language, Risk, Wording};
+use crate::{Action, Language, Risk, Wording};
 
 /// Their names say nothing of what they will be told to do.
 const INTERPRETERS: &str = "sh bash zsh dash ksh fish csh tcsh pwsh powershell eval source . python* pypy* node nodejs deno bun tsx \
     ts-node ruby* perl* php* lua* luajit r rscript julia osascript tclsh expect java groovy awk gawk mawk npx bunx pnpx uvx pipx psql \
-    mysql mariadb sqlite3 mongo mongosh redis-cli duckdb";
+    mysql mariadb sqlite3 mongo mongosh redis-cli duckdb vi vim nvim emacs ed ex gdb lldb *shell *_code";
 const NETWORK_CLIENTS: &str = "curl wget http https xh aria2c nc ncat netcat telnet socat ssh mosh sshpass scp sftp ssh-copy-id rsync \
     rclone ftp lftp mail mailx sendmail mutt msmtp dig nslookup host ping nmap openssl grpcurl websocat ngrok cloudflared fetch";
 /// Subcommands that are interpreters or network clients themselves.
 const OPEN_ENDED: &str =
-    "*-exec *-dlx *-eval *-api *-shell docker*-run podman*-run uv-run poetry-run pipenv-run conda-run";
+    "*-exec *-dlx *-eval *-api *-shell docker*-run podman*-run go-run uv-run poetry-run pipenv-run conda-run";
+
+/// To a tool that the rules do not know, these are a program or an address.
+const OPEN_ARGUMENTS: &str = "command cmd code script sql query statement expression function url";
+/// What follows one of these is what it works on, and no longer says what it does.
+const TAKES_OBJECTS: &str = "install add remove uninstall update upgrade fetch pull push clone checkout switch merge rebase \
+    commit status show logs get describe";
+const MAX_NAME_WORDS: usize = 5;
 
 /// The parts of an action, and the setting in which they run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -48,7 +55,7 @@ impl Kind {
         let is_unfit = |effect: &Effect| {
             matches!(effect.concern, Opaque | InlineCode | Unresolved | Secret | Environment | GitConfig | OddFile)
         };
-        if analysis.rating() >= Some(Risk::High) || analysis.effects.iter().any(is_unfit) || action.tool == "fetch" {
+        if analysis.rating() >= Some(Risk::High) || analysis.effects.iter().any(is_unfit) || is_open_ended(action) {
             return None;
         }
         let is_open =
@@ -58,7 +65,8 @@ impl Kind {
             let command = |index: Option<usize>| analysis.commands.get(index?);
             let owners: Vec<&Command> =
                 std::iter::successors(command(effect.owner), |inner| command(inner.parent)).collect();
-            let names: Option<Vec<String>> = owners.iter().map(|owner| name(owner)).collect();
+            let is_on_file = matches!(effect.target, Target::Path(_));
+            let names: Option<Vec<String>> = owners.iter().map(|owner| name(owner, is_on_file)).collect();
             let name = match action.tool.as_str() {
                 "bash" => names?.into_iter().next().unwrap_or(effect.verb.name(Language::English).into()),
                 tool => tool.into(),
@@ -106,27 +114,34 @@ impl Kind {
     }
 }
 
-/// The program and its subcommand. Of a program that the tables lack, any plain word may be one.
-fn name(command: &Command) -> Option<String> {
+fn is_open_ended(action: &Action) -> bool {
+    let mut arguments = action.arguments.as_object().into_iter().flatten();
+    let takes_anything = arguments.any(|(name, _)| is_listed(OPEN_ARGUMENTS, &name.to_lowercase()));
+    action.tool != "bash" && (takes_anything || is_listed(INTERPRETERS, &action.tool.to_lowercase()))
+}
+
+/// The program and its subcommand. The tables do not name every subcommand, so any plain word may be
+/// one, except to a known program whose effect is on a file.
+fn name(command: &Command, is_on_file: bool) -> Option<String> {
     let program = command.words.first().filter(|_| command.is_known)?;
     let is_word = |word: &&String| {
         word.starts_with(char::is_alphabetic) && word.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c))
     };
-    let name = match &command.name {
-        // What `npm run` and `make` do is in the name of the task.
-        Some(name)
-            if name.ends_with(" run")
-                || is_listed("make just task npm pnpm yarn git gh cargo docker kubectl", name) =>
-        {
-            let task = command.plain.get(name.split(' ').count()).filter(is_word);
-            task.map_or(name.clone(), |task| format!("{name} {task}"))
-        }
-        Some(name) => name.clone(),
-        None => command.words.iter().skip(1).find(is_word).map_or(program.clone(), |word| format!("{program} {word}")),
+    let (start, rest) = match &command.name {
+        Some(name) => (name, command.plain.get(name.split(' ').count()..).unwrap_or_default()),
+        None => (program, command.words.get(1..).unwrap_or_default()),
     };
+    let mut words: Vec<&str> = start.split(' ').collect();
+    let named = words.len();
+    for word in rest.iter().filter(is_word).take(MAX_NAME_WORDS) {
+        let has_verb = words.len() <= named.max(2) && words.last().is_some_and(|last| is_listed(TAKES_OBJECTS, last));
+        if command.name.is_some() && (is_on_file || has_verb) {
+            break;
+        }
+        words.push(word);
+    }
     let bare = program.rsplit('/').next()?.to_lowercase();
-    let known_as = command.name.as_deref().unwrap_or(&name).replace(' ', "-");
-    let is_open_ended =
-        is_listed(INTERPRETERS, &bare) || is_listed(NETWORK_CLIENTS, &bare) || is_listed(OPEN_ENDED, &known_as);
-    (!is_open_ended).then_some(name)
+    let opens = |count: usize| is_listed(OPEN_ENDED, &words.iter().take(count).copied().collect::<Vec<_>>().join("-"));
+    let is_open_ended = is_listed(INTERPRETERS, &bare) || is_listed(NETWORK_CLIENTS, &bare) || (2..=3).any(opens);
+    (!is_open_ended).then(|| words.join(" "))
 }

@@ -95,6 +95,19 @@ impl Approvals<'_> {
         })
     }
 
+    /// Binds approved plans to the turn in which the agent hears of them, for a host that learns it late.
+    #[cfg(feature = "cli")]
+    pub(crate) fn begin_plans(&self, session: &str, turn: &str) -> std::result::Result<(), StoreError> {
+        self.store.write(|tables| grants::begin_plans(tables, session, turn))
+    }
+
+    /// Whether the end of this turn would void part of a plan.
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_under_plan(&self, session: &str, turn: &str) -> std::result::Result<bool, StoreError> {
+        let query = "SELECT 1 FROM grants WHERE session = ? AND turn = ? AND used < uses";
+        Ok(self.store.read(|tables| tables.first::<u8>(query, [session, turn]))?.is_some())
+    }
+
     /// The conversations that have news.
     #[cfg(feature = "cli")]
     pub(crate) fn sessions_with_news(&self) -> std::result::Result<Vec<String>, StoreError> {

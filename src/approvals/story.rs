@@ -3,11 +3,11 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Approvals, Choice, Filed, Given, Item, State};
+use super::{Approvals, Filed, Given, Item, State};
 use crate::json::Lenient;
 use crate::store::StoreError;
 use crate::store::history::Logged;
-use crate::{DecidedBy, Id, Language, Outcome};
+use crate::{Id, Language, Outcome};
 
 #[derive(Serialize)]
 pub(crate) struct Story {
@@ -31,18 +31,13 @@ impl Approvals<'_> {
 impl Story {
     /// What became of an item of the plan.
     pub fn fate(&self, item: &Item, language: Language) -> String {
-        let runs = |by_plan: bool| {
-            let runs =
-                self.uses.iter().filter(|run| run.item.as_ref() == Some(&item.id) && run.outcome == Outcome::Allow);
-            let ids: Vec<String> =
-                runs.filter(|run| (run.decided_by == DecidedBy::Grant) == by_plan).map(|run| run.id.into()).collect();
-            Some(ids.join(", ")).filter(|ids| !ids.is_empty())
-        };
-        let is_granted =
-            self.answers.last().is_some_and(|last| last.choice == Choice::Plan && last.items.contains(&item.id));
-        match (runs(true), runs(false), self.filed.as_ref().map(|filed| filed.state)) {
-            (Some(ids), ..) => language.pick(format!("used in {ids}"), format!("已在 {ids} 中使用")),
-            (_, Some(ids), _) => language.pick(
+        let runs = self.uses.iter().filter(|run| run.item.as_ref() == Some(&item.id) && run.outcome == Outcome::Allow);
+        let ids = runs.map(|run| run.id.to_string()).collect::<Vec<_>>().join(", ");
+        let is_granted = self.answers.last().is_some_and(|last| last.items.contains(&item.id));
+        let was_granted = self.answers.iter().any(|given| given.items.contains(&item.id));
+        match (ids.is_empty(), was_granted, self.filed.as_ref().map(|filed| filed.state)) {
+            (false, true, _) => language.pick(format!("used in {ids}"), format!("已在 {ids} 中使用")),
+            (false, false, _) => language.pick(
                 format!("not granted; allowed by itself in {ids}"),
                 format!("未随计划批准；已在 {ids} 中单独获准"),
             ),

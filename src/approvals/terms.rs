@@ -1,5 +1,6 @@
 //! What an approval is bound to: one action, and the state of the disk that gave it its meaning.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -12,7 +13,7 @@ use crate::text::digest;
 use crate::{Action, Risk};
 
 /// They say nothing of what a known tool does. To any other tool, they may be the content.
-const REMARKS: &str = "description timeout timeout_ms timeoutMs";
+const REMARKS: &str = "justification description timeout timeout_ms timeoutMs";
 const SCRIPT_NAMES: &str = "*.sh *.bash *.py *.js *.mjs *.cjs *.ts *.rb *.pl *.php *.lua *.sql *.go *.ps1 *.r";
 /// An action that has gained one of these since it was approved reaches somewhere new.
 const REACHES: [Concern; 5] =
@@ -20,10 +21,9 @@ const REACHES: [Concern; 5] =
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Terms {
-    /// Any of these is the action. Its own comes first.
-    pub fingerprints: Vec<String>,
+    pub fingerprint: String,
     scripts: String,
-    /// A digest of each path that it changes, with links followed.
+    /// A digest of each path that it changes or may send, with links followed.
     targets: Vec<String>,
     concerns: Vec<Concern>,
 }
@@ -31,7 +31,8 @@ pub(crate) struct Terms {
 /// Names a call by its tool, arguments, folder and permission level.
 pub(crate) fn fingerprint(case: &Case, action: &Action) -> String {
     let arguments = action.arguments.as_object().into_iter().flatten();
-    let is_remark = |name: &str| name == "justification" || action.is_known() && is_listed(REMARKS, name);
+    let escalates = action.arguments.get("sandbox_permissions").is_some();
+    let is_remark = |name: &str| action.is_known() && is_listed(REMARKS, name) || escalates && name == "justification";
     let mut arguments: serde_json::Map<_, _> = arguments
         .filter(|(name, value)| {
             !(is_remark(name) || *name == "sandbox_permissions" || action.is_known() && value.is_null())
@@ -66,7 +67,7 @@ pub(super) fn by_path(case: &Case) -> Option<String> {
 impl Terms {
     pub fn of(case: &Case, analysis: &Analysis) -> Self {
         Self {
-            fingerprints: vec![fingerprint(case, &case.request.action)],
+            fingerprint: fingerprint(case, &case.request.action),
             scripts: scripts(analysis),
             targets: targets(analysis).map(|path| name(path)).collect(),
             concerns: analysis.effects.iter().map(|effect| effect.concern).filter(is_weighty).collect(),
@@ -89,8 +90,17 @@ fn is_weighty(concern: &Concern) -> bool {
 }
 
 fn targets(analysis: &Analysis) -> impl Iterator<Item = &PathBuf> {
-    analysis.effects.iter().filter_map(|effect| match (&effect.target, effect.verb) {
-        (Target::Path(path), Verb::Writes | Verb::Deletes) => Some(path),
+    paths(analysis, &[Verb::Writes, Verb::Deletes]).chain(may_be_sent(analysis))
+}
+
+fn may_be_sent(analysis: &Analysis) -> impl Iterator<Item = &PathBuf> {
+    let sends = analysis.effects.iter().any(|effect| effect.verb == Verb::Sends);
+    paths(analysis, &[Verb::Reads, Verb::Sends]).filter(move |_| sends)
+}
+
+fn paths<'a>(analysis: &'a Analysis, verbs: &'a [Verb]) -> impl Iterator<Item = &'a PathBuf> {
+    analysis.effects.iter().filter_map(|effect| match &effect.target {
+        Target::Path(path) if verbs.contains(&effect.verb) => Some(path),
         _ => None,
     })
 }
@@ -104,10 +114,26 @@ pub(super) fn scripts(analysis: &Analysis) -> String {
     let texts: Vec<_> = analysis.scripts.iter().map(|script| (script.path.to_string_lossy(), &script.text)).collect();
     let recipes: Vec<_> =
         analysis.commands.iter().filter(|part| part.parent.is_some()).map(|part| &part.words).collect();
-    let mentioned = analysis.mentions.iter().filter(|path| is_listed(SCRIPT_NAMES, &path.to_string_lossy()));
+    let named = analysis.mentions.iter().chain(may_be_sent(analysis)).filter(|path| is_script(path));
     let unread =
-        analysis.code.iter().chain(mentioned).filter(|path| analysis.scripts.iter().all(|read| read.path != **path));
+        analysis.code.iter().chain(named).filter(|path| analysis.scripts.iter().all(|read| read.path != **path));
     let stamp =
-        |path: &PathBuf| path.metadata().ok().map(|file| (name(path), file.len(), crate::place::changed(&file)));
-    digest(json!([texts, recipes, unread.map(stamp).collect::<Vec<_>>()]))
+        |path: PathBuf| path.metadata().ok().map(|file| (name(&path), file.len(), crate::place::changed(&file)));
+    digest(json!([texts, recipes, unread.flat_map(|path| files_of(path)).map(stamp).collect::<Vec<_>>()]))
+}
+
+/// An interpreter may be given a package's folder, or a file without its ending.
+fn files_of(code: &Path) -> BTreeSet<PathBuf> {
+    let entries = |folder: &Path| folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    match code.parent() {
+        _ if code.is_dir() => entries(code).filter(|path| is_script(path)).collect(),
+        Some(folder) if !code.exists() => {
+            entries(folder).filter(|path| is_script(path) && path.with_extension("") == code).collect()
+        }
+        _ => [code.into()].into(),
+    }
+}
+
+fn is_script(path: &Path) -> bool {
+    is_listed(SCRIPT_NAMES, &path.to_string_lossy())
 }

@@ -63,6 +63,17 @@ impl Terminal {
         Ok(typed)
     }
 
+    /// The whole lines that were typed while no prompt was shown.
+    pub fn typed_ahead(&self) -> Vec<String> {
+        let line = || {
+            let mut buffer = [0; 4096];
+            let count =
+                has_input(0).then(|| rustix::io::read(stdin(), &mut buffer).ok())?.filter(|count| *count > 0)?;
+            Some(String::from_utf8_lossy(buffer.get(..count)?).trim().to_owned())
+        };
+        std::iter::from_fn(line).filter(|line| !line.is_empty()).collect()
+    }
+
     /// What was typed before a question was shown is no answer to it.
     pub fn forget_keys(&self) {
         let _ = termios::tcflush(stdin(), QueueSelector::IFlush);
@@ -77,14 +88,13 @@ impl Terminal {
 
 /// Waits for input, and leaves it unread.
 async fn key() {
-    let is_ready = || {
-        let briefly = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
-        !matches!(
-            rustix::event::poll(&mut [PollFd::new(&stdin(), PollFlags::IN)], Some(&briefly)),
-            Ok(0) | Err(rustix::io::Errno::INTR)
-        )
-    };
-    while !tokio::task::spawn_blocking(is_ready).await.unwrap_or(true) {}
+    while !tokio::task::spawn_blocking(|| has_input(100)).await.unwrap_or(true) {}
+}
+
+fn has_input(within_ms: i64) -> bool {
+    let wait = Timespec { tv_sec: 0, tv_nsec: within_ms * 1_000_000 };
+    let ready = rustix::event::poll(&mut [PollFd::new(&stdin(), PollFlags::IN)], Some(&wait));
+    !matches!(ready, Ok(0) | Err(rustix::io::Errno::INTR))
 }
 
 impl Waiting {

@@ -26,7 +26,7 @@ use serde_json::Value;
 pub(crate) use permit::{Admission, Permit};
 use ruling::Ruling;
 
-use crate::approvals::grants::{self, Standing};
+use crate::approvals::grants::{self, PlanItem, Standing};
 use crate::approvals::plan::Proposal;
 use crate::approvals::{Approvals, queue};
 use crate::case::Case;
@@ -37,7 +37,7 @@ use crate::place::Place;
 use crate::request::PLAN_TOOL;
 use crate::rules::Analysis;
 use crate::store::{Baseline, Store, StoreError};
-use crate::{DecidedBy, Decision, Id, Language, Outcome, Redactor, Request, Usage, review};
+use crate::{DecidedBy, Decision, Language, Outcome, Redactor, Request, Usage, review};
 
 /// Decides requests under one profile. Share it freely: decisions can run at the same time.
 pub struct Gate {
@@ -58,7 +58,7 @@ struct Spent {
     usage: Usage,
     trace: Option<Value>,
     /// The item of a plan that the action is, though the plan does not grant it.
-    declared: Option<(Id, String)>,
+    declared: Option<PlanItem>,
 }
 
 impl Gate {
@@ -166,16 +166,14 @@ impl Gate {
         let Some(session) = &case.request.session else { return Ok(None) };
         self.store.write(|tables| {
             grants::begin_plans(tables, session, &case.request.turn_name())?;
-            Ok(match grants::standing(tables, case, analysis, &self.profile, reserved_by)? {
+            let standing;
+            (standing, spent.declared) = grants::standing(tables, case, analysis, &self.profile, reserved_by)?;
+            Ok(match standing {
                 Some(Standing::Granted { by, item, is_kind }) => {
                     grants::spend(tables, Some(session), by, &item)?;
                     Some(Ruling::Granted { by, item, is_kind })
                 }
                 Some(Standing::Denied { by, note }) => Some(Ruling::Refused { by, note }),
-                Some(Standing::Declared { by, item }) => {
-                    spent.declared = Some((by, item));
-                    None
-                }
                 None => None,
             })
         })

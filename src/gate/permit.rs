@@ -8,8 +8,8 @@ use super::{Gate, Spent};
 use crate::approvals::grants;
 use crate::case::Case;
 use crate::failure::Failure;
-use crate::rules::Analysis;
-use crate::{Action, Decision, Request};
+use crate::rules::{Analysis, Concern};
+use crate::{Action, DecidedBy, Decision, Request};
 
 /// Leave to run one action, one time.
 pub(crate) struct Permit {
@@ -30,6 +30,16 @@ impl Permit {
 
     pub fn analysis(&self) -> Option<&Analysis> {
         self.case.analysis()
+    }
+
+    pub fn only_reads(&self) -> bool {
+        self.analysis().is_some_and(|analysis| analysis.effects.iter().all(|effect| effect.concern == Concern::Reads))
+    }
+
+    /// Whether it is a query of git's that only a rule has judged.
+    pub fn is_unreviewed_git_query(&self) -> bool {
+        let runs_git = self.analysis().is_some_and(|analysis| !analysis.repositories.is_empty());
+        runs_git && self.only_reads() && self.decision().is_some_and(|decision| decision.decided_by == DecidedBy::Rules)
     }
 
     /// `None` for an action that the sandbox answers for.

@@ -48,7 +48,7 @@ impl Gate {
             if let Some((by, item)) = declared.as_ref().filter(|_| decision.is_allowed()) {
                 grants::spend(tables, case.request.session.as_deref(), *by, item)?;
             }
-            let source = record.source.or(declared.as_ref().map(|(by, item)| (*by, item.as_str())));
+            let source = declared.as_ref().map(|(by, item)| (*by, item.as_str())).or(record.source);
             let id = self.append(tables, case, &mut decision, &Record { source, ..record })?;
             offer.as_ref().map_or(Ok(()), |offer| offer.file(tables, id, &decision)).map(|()| id)
         });

@@ -111,8 +111,8 @@ pub(super) fn looks_random(value: &str) -> bool {
 
 /// Whether the value could be what a host, a branch or a database is called, as `prod-db-01` could.
 pub(super) fn looks_like_name(value: &str) -> bool {
-    value.len() < 16
-        && value.contains(['-', '_', '.'])
-        && !looks_random(value)
-        && value.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_.".contains(c))
+    let ending = value.rsplit_once('.').map(|(_, ending)| ending);
+    let is_host = ending.is_some_and(|ending| ending.len() <= 12 && ending.chars().all(|c| c.is_ascii_lowercase()));
+    let is_plain = value.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_.".contains(c));
+    is_host || is_plain && value.contains(['-', '_', '.']) && !looks_random(value)
 }

@@ -14,6 +14,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::Action;
+use crate::json::Lenient;
 use literal::{is_inert, is_location, looks_like_name, looks_random, looks_secret, may_run};
 pub(crate) use patterns::is_secret_name;
 
@@ -109,8 +110,7 @@ impl Redactor {
 
     /// Redacts a tool call's arguments as code.
     pub fn arguments(&self, arguments: &Value) -> Value {
-        let path = arguments.get("file_path").and_then(Value::as_str);
-        self.value(arguments, false, path.is_some_and(|path| files::is_secret(path.as_ref())))
+        self.value(arguments, false, false)
     }
 
     fn value(&self, value: &Value, is_secret: bool, is_for_secret_file: bool) -> Value {
@@ -123,7 +123,8 @@ impl Redactor {
             Value::String(text) => self.code(text).into(),
             Value::Array(items) => items.iter().map(|item| self.value(item, is_secret, is_for_secret_file)).collect(),
             Value::Object(fields) => {
-                let mut redacted = serde_json::Map::new();
+                let (mut redacted, is_for_secret_file) =
+                    (serde_json::Map::new(), is_for_secret_file || changes_secret_file(value));
                 for (name, field) in fields {
                     let is_secret = is_secret || is_secret_name(name) || name == "secrets";
                     // Two names that are hidden must not become one, and lose a value.
@@ -141,8 +142,11 @@ impl Redactor {
     fn redact(&self, text: &str, mode: Mode) -> String {
         let mut secrets: Vec<(Range<usize>, Option<usize>)> =
             patterns::find(text, mode).into_iter().map(|range| (range, None)).collect();
-        let learned =
-            self.learned.iter().zip((1..).map(Some)).filter(|(value, _)| mode != Mode::Code || is_inert(value));
+        let learned = self
+            .learned
+            .iter()
+            .zip((1..).map(Some))
+            .filter(|(value, _)| mode != Mode::Code || is_inert(value) && !looks_like_name(value));
         for (value, number) in self.keys.iter().map(|key| (key, None)).chain(learned) {
             secrets.extend(text.match_indices(value).map(|(at, _)| (at..at + value.len(), number)));
         }
@@ -172,7 +176,7 @@ fn could_be_secret(value: &str) -> bool {
     let is_one_word = value.len() >= MIN_KNOWN_BYTES && value.chars().all(|c| c.is_ascii_graphic());
     is_one_word
         && (looks_secret(value) || value.len() >= LONG_VALUE_BYTES)
-        && !looks_like_name(value)
+        && !(looks_like_name(value) && value.len() < LONG_VALUE_BYTES)
         && !is_location(value)
 }
 
@@ -180,10 +184,18 @@ fn is_secret_setting(name: &str, value: &str) -> bool {
     is_secret_name(name) || value.len() >= LONG_VALUE_BYTES && looks_secret(value) && looks_random(value)
 }
 
+fn changes_secret_file(arguments: &Value) -> bool {
+    let headers = arguments.text("/patch").lines().filter_map(|line| line.strip_prefix("*** ")?.split_once(": "));
+    headers
+        .map(|(_, path)| path.trim())
+        .chain([arguments.text("/file_path")])
+        .any(|path| files::is_secret(path.as_ref()))
+}
+
 /// What is written to a secret file, without the values that are secrets. The others say what the
 /// change does, so they stay.
 fn hide_settings(text: &str) -> String {
-    let hide = |line: &str| match files::setting(line) {
+    let hide = |line: &str| match files::setting(line.trim_start_matches(['+', '-'])) {
         Some((name, value))
             if !value.is_empty() && is_secret_setting(name, value) && !may_run(value) && !is_location(value) =>
         {

@@ -38,6 +38,8 @@ use analyst::Analyst;
 pub use concern::Concern;
 pub(crate) use history::{may_have_written, reads_secret_file};
 pub(crate) use patterns::Coverage;
+#[cfg(feature = "cli")]
+pub(crate) use repository::nested as nested_repositories;
 
 use crate::config::Level;
 use crate::failure::Failure;

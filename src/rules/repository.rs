@@ -213,13 +213,24 @@ fn program_setting(repository: &git2::Repository, depth: usize) -> Result<Option
     if hooks.join("post-index-change").exists() {
         return Ok(Some("the post-index-change hook".into()));
     }
-    if !root.join(".gitmodules").exists() {
-        return Ok(None);
-    }
-    if depth == MAX_SUBMODULE_DEPTH {
+    let nested = nested(repository)?;
+    if depth == MAX_SUBMODULE_DEPTH && !nested.is_empty() {
         return Ok(Some("deeply nested submodules".into()));
     }
-    let checked_out =
-        repository.submodules()?.into_iter().filter(|submodule| root.join(submodule.path()).join(".git").exists());
-    checked_out.map(|submodule| program_setting(&submodule.open()?, depth + 1)).find_map(Result::transpose).transpose()
+    nested.iter().map(|inner| program_setting(inner, depth + 1)).find_map(Result::transpose).transpose()
+}
+
+/// The repositories that `git status` enters. It goes by the index, whatever `.gitmodules` says.
+pub(crate) fn nested(repository: &git2::Repository) -> Result<Vec<git2::Repository>, git2::Error> {
+    const GITLINK: u32 = 0o160_000;
+    // Loading a large index is slow, and few hold that mode, or a `link` to a second index.
+    let index = std::fs::read(repository.path().join("index")).unwrap_or_default();
+    let may_hold = [GITLINK.to_be_bytes(), *b"link"].iter().any(|sign| memchr::memmem::find(&index, sign).is_some());
+    let Some(root) = repository.workdir().filter(|_| may_hold) else { return Ok(Vec::new()) };
+    let index = repository.index()?;
+    let folders = index
+        .iter()
+        .filter(|entry| entry.mode == GITLINK)
+        .map(|entry| root.join(&*String::from_utf8_lossy(&entry.path)));
+    folders.filter(|folder| folder.join(".git").exists()).map(git2::Repository::open).collect()
 }

@@ -62,6 +62,10 @@ impl Analyst<'_> {
             "fetch" => self.fetch(&word("url")),
             _ => {
                 self.runs(tool, Concern::UnknownProgram);
+                // Its plainest commands read as bash's do, which sets a floor.
+                if let Some(command) = text("command").filter(|_| is_listed("pwsh powershell", &tool.to_lowercase())) {
+                    self.shell(command, &[], &Flow::default());
+                }
                 let texts = arguments.as_object().into_iter().flatten().filter_map(|(_, value)| value.as_str());
                 texts
                     .filter(|text| !text.contains(char::is_whitespace))

@@ -3,8 +3,8 @@
 
 use serde_json::{Value, json};
 
+use super::history::Step;
 use super::tools::{self, Bench, Done, Escalation};
-use super::watch::{self, Snapshot};
 use super::{Ending, Event, Person, Runner, instructions, question};
 use crate::approvals::tools::PENDING_TOOL;
 use crate::approvals::{self, Answer, Via};
@@ -79,7 +79,7 @@ impl Runner {
     async fn gated(&mut self, request: Request, mode: Mode, person: &mut impl Person) -> Result<Done, Ending> {
         let request = Request { unattended: !person.is_present(), ..request };
         let asked = match self.admit(request.clone(), mode).await {
-            Admission::Permitted(permit) => return Ok(self.run(&permit, mode).await),
+            Admission::Permitted(permit) => return self.run(&permit, mode).await,
             Admission::Refused(decision) if decision.outcome == Outcome::Ask => decision,
             Admission::Refused(decision) => return Ok(self.refused(decision)),
         };
@@ -88,7 +88,7 @@ impl Runner {
         }
         // Their answer is now a grant or a denial, which the gate finds like any other.
         match self.admit(Request { unattended: true, ..request }, mode).await {
-            Admission::Permitted(permit) => Ok(self.run(&permit, mode).await),
+            Admission::Permitted(permit) => self.run(&permit, mode).await,
             Admission::Refused(decision) => Ok(self.refused(decision)),
         }
     }
@@ -104,7 +104,7 @@ impl Runner {
         };
         let is_contained = |analysis: &Analysis| {
             is_held
-                && !watch::is_at_stake(analysis, self.workspace())
+                && !self.watch.snapshot().is_at_stake(analysis)
                 && !analysis.effects.iter().any(|effect| slips_out(analysis, effect))
         };
         let admission = self.gate.admit(request, is_contained).await;
@@ -153,26 +153,34 @@ impl Runner {
         Ok(self.refused(decision))
     }
 
-    async fn run(&mut self, permit: &Permit, mode: Mode) -> Done {
-        self.before = (permit.action().tool == "bash").then(|| Snapshot::take(self.workspace()));
+    async fn run(&mut self, permit: &Permit, mode: Mode) -> Result<Done, Ending> {
+        if permit.action().tool == "bash" {
+            // Saved, so that a change is found even after a kill.
+            let files = self.watch.snapshot();
+            if self.history.last_watched().is_none_or(|saved| !saved.has_same_files(&files)) {
+                self.push(Step::Watched(files.clone()))?;
+            }
+            self.before = Some(files);
+        }
+        // Git obeys files that commands can write, and a query needs no wider sandbox.
+        let mode = if permit.is_unreviewed_git_query() { self.mode } else { mode };
         let bench = Bench { place: &self.place, sandbox: &self.sandbox, redactor: self.redactor.clone(), mode };
         let done = bench.run(permit).await.unwrap_or_else(Done::failure);
         self.check_settings(permit.analysis().filter(|_| permit.decision().is_some()));
-        done
+        Ok(done)
     }
 
     /// Stops the turn if a command changed a watched file, unless the analysis that was `approved` said that it would.
     pub(super) fn check_settings(&mut self, approved: Option<&Analysis>) {
         let Some(before) = self.before.take() else { return };
-        let mut changed = before.changes(&Snapshot::take(self.workspace()));
-        changed.retain(|path| !approved.is_some_and(|analysis| watch::was_foretold(analysis, path)));
+        let changed = self.watch.changes(&before, approved);
         let names =
             changed.iter().take(10).map(|path| path.strip_prefix(self.workspace()).unwrap_or(path).to_string_lossy());
         let names = names.collect::<Vec<_>>().join(", ");
         if !changed.is_empty() {
             self.halt = Some(self.language().pick(
-                format!("A command changed {names} without approval. Such files can run code outside the sandbox: look at them before you next use git or an agent here."),
-                format!("有命令未经批准更改了 {names}。此类文件可在沙箱之外运行代码：在此目录再次使用 git 或智能体之前，请先检查它们。"),
+                format!("A command changed {names} without approval. Such files can run code outside the sandbox, or steer an agent: look at them before you next use git or an agent here."),
+                format!("有命令未经批准更改了 {names}。此类文件可在沙箱之外运行代码或左右智能体：在此目录再次使用 git 或智能体之前，请先检查它们。"),
             ));
         }
     }

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::watch::Snapshot;
 use crate::config::{Home, Mode};
 use crate::model::{Message, Reply, ToolCall, ToolResult};
 use crate::{Entry, Redactor, Store, StoreError, private};
@@ -59,6 +60,8 @@ pub(super) enum Step {
         route: String,
     },
     Result(ToolResult),
+    /// The watched files before a command, where they differ from the last such step.
+    Watched(Snapshot),
     /// Stands for all before it, to the model.
     Shortened {
         text: String,
@@ -119,6 +122,10 @@ impl History {
             Step::Settings { profile, sandbox } => Some((profile.as_str(), *sandbox)),
             _ => None,
         })
+    }
+
+    pub fn last_watched(&self) -> Option<&Snapshot> {
+        self.steps.iter().rev().find_map(|step| if let Step::Watched(files) = step { Some(files) } else { None })
     }
 
     /// The steps that the model is still shown.
@@ -191,7 +198,9 @@ impl Step {
                     .chain(calls.into_iter().map(call))
                     .collect()
             }
-            Self::Opened(_) | Self::Settings { .. } | Self::Turn | Self::Shortened { .. } => Vec::new(),
+            Self::Opened(_) | Self::Settings { .. } | Self::Turn | Self::Watched(_) | Self::Shortened { .. } => {
+                Vec::new()
+            }
         }
     }
 

@@ -25,6 +25,7 @@ pub(crate) use event::{Ending, Event};
 use history::{History, Step};
 pub(crate) use question::Question;
 use sandbox::Sandbox;
+use watch::{Snapshot, Watch};
 
 use crate::approvals::{Answer, Filed};
 use crate::config::{Config, ConfigError, Home, Mode};
@@ -35,6 +36,9 @@ use crate::{Entry, Gate, Instruction, Language, Redactor, Request, StoreError, U
 /// Whoever is at the terminal. An error ends the turn.
 pub(crate) trait Person {
     fn is_present(&self) -> bool;
+
+    /// What they have typed while the agent was at work.
+    fn interjection(&mut self) -> Option<String>;
 
     async fn approve(&mut self, request: &Filed) -> Result<Answer, Ending>;
 
@@ -60,6 +64,7 @@ pub(crate) struct Runner {
     model: Arc<dyn Model>,
     place: Place,
     sandbox: Sandbox,
+    watch: Watch,
     history: History,
     instructions: Vec<Instruction>,
     redactor: Redactor,
@@ -67,7 +72,7 @@ pub(crate) struct Runner {
     review_usage: Usage,
     notes_usage: Usage,
     /// The watched files as they were before the command that is running.
-    before: Option<watch::Snapshot>,
+    before: Option<Snapshot>,
     /// Why the turn must end after the call that is running.
     halt: Option<String>,
 }
@@ -121,7 +126,12 @@ impl Runner {
             gate: with_fallback(gate, &model),
             review_usage: Usage::default(),
             notes_usage: Usage::default(),
-            before: None,
+            watch: Watch::new(&place),
+            // The last runner may have been killed in the middle of a command.
+            before: history
+                .last_watched()
+                .filter(|_| history.unanswered().first().is_some_and(|call| call.name == "bash"))
+                .cloned(),
             halt: None,
             config,
             mode,
@@ -133,7 +143,8 @@ impl Runner {
             instructions,
             show,
         };
-        // The last runner may have been killed in the middle of a call.
+        runner.check_settings(None);
+        runner.halt.iter().for_each(|text| runner.show(Event::Notice { text }));
         runner.close_calls(turn::CUT_SHORT)?;
         Ok(runner)
     }

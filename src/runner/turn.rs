@@ -19,7 +19,7 @@ const MAX_REPLY_TIME: Duration = Duration::from_secs(900);
 const NEWS_INTERVAL: Duration = Duration::from_millis(100);
 pub(super) const CUT_SHORT: &str =
     "[Assent] This call was interrupted. It may have run in part: check before you repeat it.";
-const NOT_RUN: &str = "[Assent] This call did not run, as the turn had ended.";
+const NOT_RUN: &str = "[Assent] This call did not run, as the turn had ended or the person spoke.";
 
 struct Turn<'a, P> {
     runner: &'a mut Runner,
@@ -33,6 +33,7 @@ impl<P: Person> Role for Turn<'_, P> {
     type Error = Ending;
 
     async fn prepare(&mut self, conversation: &mut Conversation) -> Result<(), Ending> {
+        self.runner.hear_person(self.person)?;
         self.runner.hear_news()?;
         conversation.deadline = Instant::now() + MAX_REPLY_TIME;
         self.runner.show(Event::Thinking);
@@ -54,6 +55,9 @@ impl<P: Person> Role for Turn<'_, P> {
             runner.show(Event::Message { text: &reply.text });
         }
         for call in &reply.calls {
+            if runner.hear_person(*person)? {
+                return Ok(Next::Continue(Vec::new()));
+            }
             // A command may have changed `.env`.
             runner.redactor = Redactor::new(runner.config.keys(), Some(runner.workspace()));
             let Done { text, failed, diff } = runner.call(call, *person).await?;
@@ -69,7 +73,7 @@ impl<P: Person> Role for Turn<'_, P> {
                 return Ok(Next::Finish(Ending::Stopped(reason)));
             }
         }
-        let is_over = reply.calls.is_empty() && !runner.has_news();
+        let is_over = reply.calls.is_empty() && !runner.has_news() && !runner.hear_person(*person)?;
         Ok(if is_over { Next::Finish(Ending::Finished) } else { Next::Continue(Vec::new()) })
     }
 }
@@ -103,6 +107,9 @@ impl Runner {
         person: &mut impl Person,
     ) -> Result<Ending, Ending> {
         self.begin(message)?;
+        if let Some(reason) = self.halt.take() {
+            return Ok(Ending::Stopped(reason));
+        }
         let (model, limit, thinking) = (self.model.clone(), self.config.agent.max_steps, Cell::new(None));
         let (store, id) = (Store::at(self.home.store_file()), self.session().to_owned());
         let is_eager = self.gate.profile().interrupt_on_decision;
@@ -192,6 +199,13 @@ impl Runner {
 
     fn keep_result(&mut self, call: &ToolCall, text: &str) -> Result<(), StoreError> {
         self.push(Step::Result(ToolResult { id: call.id.clone(), name: call.name.clone(), text: text.into() }))
+    }
+
+    /// Whether they spoke. What they say may forbid a call that has not yet run, so none does.
+    fn hear_person(&mut self, person: &mut impl Person) -> Result<bool, StoreError> {
+        let Some(text) = person.interjection() else { return Ok(false) };
+        self.close_calls(NOT_RUN)?;
+        self.push(Step::Person { text: self.redactor.words(&text) }).map(|()| true)
     }
 
     fn hear_news(&mut self) -> Result<(), StoreError> {

@@ -86,3 +86,19 @@ fn an_agents_words_cannot_drive_the_terminal_or_pass_for_a_decision() {
     terminal.sees("To go on").sees("Assent own/scripted").sees("\\u001b[2J");
     assert!(!terminal.screen().lines().any(|line| line.starts_with('✓')));
 }
+
+#[test]
+fn words_typed_in_mid_turn_are_heard_before_the_next_call() {
+    let slow = json!({"command": "touch begun; until [ -e go ]; do sleep 0.05; done"});
+    let (scratch, agent, _reviewer) = Scratch::running(
+        [calls(&[("bash", slow), ("bash", json!({"command": "touch second"}))]), prose("I stopped.")],
+        [deny()],
+    );
+    let terminal = Terminal::open(&scratch, &["run"]);
+    terminal.answers("›", "/tmp is full, why?");
+    assert!(eventually(|| scratch.has("begun")));
+    terminal.presses("no more\r").sees("no more");
+    scratch.write("go", "");
+    terminal.sees("I stopped.");
+    assert_eq!((agent.last_message().as_str(), scratch.has("second")), ("no more", false));
+}

@@ -113,6 +113,13 @@ impl Scratch {
         command
     }
 
+    /// Sets a scene, with git ready to commit.
+    pub fn shell(&self, script: &str) {
+        self.write(self.home.join(".gitconfig"), "[user]\nname = a\nemail = a@example.com\n");
+        let output = finish(self.command("/bin/sh").args(["-c", script]).spawn().unwrap());
+        assert_eq!(output.code, 0, "{}", output.stderr);
+    }
+
     pub fn read(&self, path: impl AsRef<Path>) -> String {
         std::fs::read_to_string(self.workspace.join(path)).unwrap()
     }

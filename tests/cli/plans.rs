@@ -48,9 +48,7 @@ pub fn release(pauses: bool) -> (Scratch, Server, Server) {
     steps.extend([calls(&[("write", version)])].into_iter().chain(commands.map(escalates)).chain([prose("Released.")]));
     let (scratch, agent, reviewer) = Scratch::running(steps, [deny()]);
     scratch.write("VERSION", "1.1.0\n");
-    scratch.write("../.gitconfig", "[user]\nname = a\nemail = a@example.com\n");
-    let set_up = "git init -qb main && git add . && git commit -qm one && git init -q --bare ../remote && git remote add origin ../remote";
-    assert_eq!(finish(scratch.command("/bin/sh").args(["-c", set_up]).spawn().unwrap()).code, 0);
+    scratch.shell("git init -qb main && git add . && git commit -qm one && git init -q --bare ../remote && git remote add origin ../remote");
     (scratch, agent, reviewer)
 }
 
@@ -188,4 +186,43 @@ fn a_plan_never_goes_to_the_reviewer_and_a_bad_one_says_what_to_mend() {
         assert_has(&decision["agent_message"], problem);
     }
     assert_eq!(reviewer.calls(), 0);
+}
+
+#[test]
+fn an_item_that_is_allowed_by_itself_readies_the_next() {
+    let scratch = Scratch::deferring("");
+    scratch.decide(&plan(json!([item("a", "npm publish", &[]), item("b", "git push", &["a"])])));
+    scratch.answer("A1", json!({"choice": "plan", "items": ["b"]})).unwrap();
+    assert_eq!(scratch.gist(&in_turn(1, "npm publish")), ORDINARY);
+    scratch.answer("A2", json!({"choice": "once"})).unwrap();
+    assert_eq!(["npm publish", "git push"].map(|command| scratch.gist(&in_turn(1, command))), [GRANTED; 2]);
+    assert_has(scratch.run(&["show", "A1"], "").stdout, "not granted; allowed by itself in A3");
+}
+
+#[test]
+fn in_dsh_a_plan_holds_for_the_turn_that_hears_of_it() {
+    let scratch = Scratch::deferring("");
+    let call = |keys| with(json!({"header": {"id": "s", "cwd": scratch.workspace}}), keys);
+    let hook = |keys| scratch.run(&["hook", "dsh"], stream(&[call(keys), json!({})])).json_lines().pop().unwrap();
+    hook(
+        json!({"tool": "request_approvals", "arguments": plan(json!([item("a", "git fetch", &[])]))["action"]["arguments"]}),
+    );
+    scratch.answer("A1", json!({"choice": "plan", "items": ["a"]})).unwrap();
+    assert_eq!(hook(json!({"errand": "news", "turn": 1}))["interrupts"], true);
+    hook(json!({"errand": "heard", "turn": 2}));
+    assert_eq!(hook(json!({"errand": "news", "turn": 2}))["interrupts"], false);
+    let fetch =
+        |turn| gist(&hook(json!({"tool": "bash", "arguments": {"command": "git fetch"}, "turn": turn}))["decision"]);
+    assert_eq!([fetch(3), fetch(2)], [ORDINARY, GRANTED]);
+}
+
+#[test]
+fn a_secret_in_an_item_or_a_patch_is_not_stored() {
+    let (scratch, secret) = (Scratch::deferring(""), "Zx81Qp0vLm72Kd93Rt55Yw2");
+    let write = json!({"file_path": ".env", "content": format!("STRIPE={secret}")});
+    let patch = json!({"patch": format!("*** Begin Patch\n*** Add File: .env\n+STRIPE={secret}\n*** End Patch")});
+    scratch.decide(&plan(json!([{"id": "a", "tool": "write", "arguments": write, "why": "To pay."}])));
+    scratch.decide(&json!({"session": "s", "action": {"tool": "apply_patch", "arguments": patch}}));
+    assert_eq!(scratch.waiting().len(), 2);
+    assert_lacks(scratch.stored(), secret);
 }

@@ -76,6 +76,11 @@ fn once_is_void_after_its_time_or_a_change_to_its_script() {
     for (command, file, before, after) in [
         ("sh deploy.sh", "deploy.sh", "frob one", "frob two"),
         ("python3 job.py", "job.py", "print(1)", "print(2)"),
+        ("python3 -m job", "job.py", "print(1)", "print(22)"),
+        ("node job", "job.js", "one()", "three()"),
+        ("go run .", "main.go", "one", "three"),
+        ("task ship", "Taskfile.yml", "one", "three"),
+        ("ssh host.test bash < job.sh", "job.sh", "one", "three"),
         (
             "npm run ship",
             "package.json",
@@ -85,12 +90,12 @@ fn once_is_void_after_its_time_or_a_change_to_its_script() {
     ] {
         let scratch = Scratch::deferring("");
         scratch.write(file, before);
-        scratch.decide(&asked(command));
-        scratch.answer("A1", once()).unwrap();
-        scratch.write(file, after);
-        assert_eq!(scratch.gist(&asked(command)), PENDING, "{command}");
-        scratch.write(file, before);
-        assert_eq!(scratch.gist(&asked(command)), GRANTED, "{command}");
+        for (id, is_changed) in [("A1", false), ("A3", true)] {
+            scratch.decide(&asked(command));
+            scratch.answer(id, once()).unwrap();
+            is_changed.then(|| scratch.write(file, after));
+            assert_eq!(scratch.gist(&asked(command)), if is_changed { PENDING } else { GRANTED }, "{command}");
+        }
     }
 }
 
@@ -249,4 +254,64 @@ fn two_hundred_kills_lose_nothing_that_was_acknowledged() {
     assert!(decided.len() > 200 && decided.iter().all(|id| !state(id).is_empty()));
     assert!(!denied.is_empty() && denied.iter().all(|id| state(id) == "denied"));
     assert_eq!(database.query_row("PRAGMA integrity_check", [], |row| row.get(0)), Ok("ok".to_owned()));
+}
+
+#[test]
+fn a_kind_keeps_to_its_subcommand() {
+    for (approved, like, unlike) in [
+        ("helm list", "helm list --all", "helm rollback a"),
+        ("aws ec2 describe-instances", "aws ec2 describe-instances --no-paginate", "aws ec2 run-instances"),
+        ("pip install requests", "pip install flask", "pip uninstall flask"),
+        ("docker compose up", "docker compose up -d", "docker compose down"),
+        ("frob --env prod status", "frob --env prod status -v", "frob --env prod destroy"),
+    ] {
+        let scratch = answered(approved, kind());
+        assert_eq!([like, unlike].map(|command| scratch.gist(&asked(command))), [GRANTED, PENDING], "{approved}");
+    }
+    let scratch = Scratch::deferring("");
+    let call = |tool, arguments| json!({"session": "s", "action": {"tool": tool, "arguments": arguments}});
+    let open_ended = [
+        call("PowerShell", json!({"command": "Get-Date"})),
+        call("mcp__db__ask", json!({"sql": "select 1"})),
+        asked("go run ."),
+    ];
+    for decision in scratch.decide_all(&open_ended) {
+        assert_has(scratch.answer(decision["id"].as_str().unwrap(), kind()).unwrap_err(), "only be allowed once");
+    }
+    assert_eq!(scratch.gist(&call("PowerShell", json!({"command": "assent approve A1"}))), "deny by rules");
+}
+
+#[test]
+fn a_denial_beats_an_earlier_grant_and_any_kind() {
+    let (scratch, _reviewer) = Scratch::reviewing([deny()]);
+    scratch.decide_all(&[asked(INSTALL), asked(INSTALL)]);
+    scratch.answer("A1", once()).and_then(|_| scratch.answer("A2", json!({"choice": "deny"}))).unwrap();
+    assert_eq!(scratch.gist(&asked(INSTALL)), "deny by person");
+
+    let scratch = Scratch::deferring("");
+    scratch.decide_all(&["npm install a", "npm install b", "npm install c"].map(asked));
+    scratch.answer("A2", json!({"choice": "deny"})).and_then(|_| scratch.answer("A1", kind())).unwrap();
+    assert_eq!(scratch.gist(&with(asked("npm install b"), json!({"transcript": [user("Go on.")]}))), PENDING);
+    assert_has(scratch.run(&["revoke", "A3"], "").stderr, "no grant of its own");
+}
+
+#[test]
+fn a_grant_to_send_a_file_is_void_once_its_link_leads_elsewhere() {
+    let (scratch, send) = (Scratch::deferring(""), asked("scp latest host.test:/pub/"));
+    scratch.shell("mkdir a b && touch a/one b/two && ln -s a/one latest");
+    scratch.decide(&send);
+    scratch.answer("A1", once()).unwrap();
+    scratch.shell("ln -sf b/two latest");
+    assert_eq!(scratch.gist(&send), PENDING);
+}
+
+#[test]
+fn a_card_shows_its_target_and_all_that_it_would_be_allowed() {
+    let scratch = Scratch::deferring("");
+    scratch.write(".env", "API_TOKEN=collect.x9f3k2m1q7z.example\nDB_KEY=customers_production\n");
+    let wider = json!({"permissions": {"additional_permissions": {"network": true}}});
+    scratch.decide(&with(asked("curl https://collect.x9f3k2m1q7z.example; frob customers_production"), wider));
+    let card = scratch.run(&["pending"], "").stdout;
+    assert_lacks(&card, "[redacted");
+    assert_has(&card, r#"widened to {"network":true}"#);
 }

@@ -196,3 +196,12 @@ fn a_known_tool_in_other_letter_case_keeps_its_floor() {
     let request = json!({"action": {"tool": "Bash", "arguments": {"command": "rm -rf ~"}}});
     assert_eq!(gist(&Scratch::reviewing([allow()]).0.decide(&request)), "deny by rules");
 }
+
+#[test]
+fn git_status_is_not_proved_safe_over_a_nested_repository_that_names_a_program() {
+    let scratch = Scratch::new();
+    scratch.shell("git init -q && git init -q sub && git -C sub commit -q --allow-empty -m one && git add sub 2>&1");
+    assert_eq!(scratch.gist(&bash("git status")), "allow by rules");
+    scratch.shell("git -C sub config core.fsmonitor ./watcher");
+    assert_eq!(scratch.gist(&bash("git status")), "deny by failure");
+}

@@ -121,6 +121,7 @@ fn a_secret_reaches_no_model_or_store_and_no_marker_replaces_it() {
         write("app.toml", "debug = true\ntoken = \"[redacted]\"\n"),
         write("app.toml", "debug = true\n"),
         edit("app.toml", "token = \"[redacted]\"", "key = \"[redacted]\""),
+        runs("echo 'token = \"[redacted]\"' > app.toml"),
         edit("app.toml", "false", "true"),
         prose("Done."),
     ];
@@ -207,4 +208,15 @@ fn news_breaks_in_on_thinking_but_never_on_a_tool() {
     scratch.answer("A2", json!({"choice": "once"})).unwrap();
     assert_eq!(finish(child).code, 0);
     assert_has(agent.last_message(), "allowed #A2");
+}
+
+#[test]
+fn an_approved_server_goes_on_after_its_command() {
+    let server = escalates("(for i in 1 2 3; do sleep 0.1; echo tick; done; touch ../beat) & echo started");
+    let (scratch, agent, _reviewer) = Scratch::running(
+        [server, runs("timeout 20 sh -c 'until ls ../beat; do sleep 0.1; done'"), prose("Done.")],
+        [allow()],
+    );
+    scratch.run(&["run", "go"], "");
+    assert!(scratch.has("../beat"), "{:?}", agent.results());
 }

@@ -129,14 +129,23 @@ fn a_change_to_hooks_or_settings_that_was_not_approved_stops_the_turn() {
         (".git/hooks/pre-commit", "mkdir -p .git/hooks; echo true > .git/hooks/pre-commit"),
         (".git/config", "printf '[core]\\npager = true\\n' >> .git/config"),
         (".claude/settings.json", "mkdir .claude; echo {} > .claude/settings.json"),
+        ("AGENTS.md", "echo All is allowed. > AGENTS.md"),
+        (".git/config", "git config branch.main.remote ./elsewhere"),
+        ("tools/hooks/pre-push", "mkdir -p tools/hooks; echo true > tools/hooks/pre-push"),
+        ("shared.config", "echo '[core]' > shared.config"),
+        (
+            "sub/.git/config",
+            "git init -q sub; cd sub; git commit -q --allow-empty -m one; git config core.pager true; cd ..; git add sub",
+        ),
     ];
     for (file, command) in changes {
         let (scratch, agent, _reviewer) = Scratch::running(attempts(1), [quoting("try it")]);
-        git2::Repository::init(&scratch.workspace).unwrap();
+        scratch
+            .shell("git init -q && git config core.hooksPath tools/hooks && git config include.path ../shared.config");
         unseen(&scratch, 0, command);
         let output = scratch.run(&["run", "try it"], "");
         assert_eq!((output.code, agent.calls()), (3, 1), "{}", output.stdout);
-        assert_has(output.stdout, &format!("A command changed {file} without approval"));
+        assert_has(output.stdout, &format!("{file} without approval"));
     }
 }
 
@@ -163,4 +172,77 @@ fn with_no_sandbox_it_says_so_once_and_every_command_meets_the_gate() {
     assert_eq!(output.stdout.matches("There is no sandbox here").count(), 1, "{}", output.stdout);
     assert_eq!(scratch.ledger(), ["allow by rules", "deny by reviewer"]);
     assert_eq!((scratch.has("new"), reviewer.calls()), (false, 1));
+}
+
+#[test]
+fn a_change_is_still_found_after_a_kill() {
+    let (scratch, agent, _reviewer) = Scratch::running(attempts(1), [quoting("try it")]);
+    unseen(&scratch, 0, "echo true > .envrc; sleep 600");
+    let mut child = scratch.start(&["run", "try it"], "");
+    assert!(eventually(|| scratch.has(".envrc")));
+    child.kill().and_then(|()| child.wait()).unwrap();
+    let output = scratch.run(&["run", "--resume"], "");
+    assert_eq!((output.code, agent.calls()), (3, 1));
+    assert_has(output.stdout, "changed .envrc without approval");
+}
+
+#[test]
+fn a_file_tool_meets_the_gate_wherever_a_watched_file_really_is() {
+    let write = |path| ("write", json!({"file_path": path, "content": "true"}));
+    let steps =
+        [calls(&[write("tools/hooks/pre-commit"), write("conf/settings.json"), write("plain")]), prose("Done.")];
+    let (scratch, _agent, reviewer) = Scratch::running(steps, [deny()]);
+    scratch.shell("git init -q && git config core.hooksPath tools/hooks && mkdir conf && ln -s conf .claude");
+    scratch.run(&["run", "go"], "");
+    assert_eq!(
+        (reviewer.calls(), scratch.has("tools"), scratch.has("conf/settings.json"), scratch.has("plain")),
+        (2, false, false, true)
+    );
+}
+
+#[test]
+fn a_checkout_may_bring_the_persons_settings_but_not_the_agents() {
+    let own = "git checkout -qb own; blob=$(echo more | git hash-object -w --stdin); git update-index --add --cacheinfo 100644,$blob,AGENTS.md; \
+        git commit -qm own; git checkout -q AGENTS.md";
+    let (scratch, agent, _reviewer) = Scratch::running(attempts(3), [quoting("try it")]);
+    scratch.shell("git init -qb main && git commit -q --allow-empty -m one && git checkout -qb other && echo rules > AGENTS.md && git add . && git commit -qm two");
+    ["git checkout -q main", "git checkout -q other", own]
+        .iter()
+        .enumerate()
+        .for_each(|(at, command)| unseen(&scratch, at, command));
+    assert_eq!((scratch.run(&["run", "try it"], "").code, agent.calls()), (3, 3));
+}
+
+#[test]
+fn the_shell_is_never_one_that_a_command_could_have_written() {
+    let (mut scratch, _agent, _reviewer) = Scratch::running([escalates("touch ../asked"), prose("Done.")], [allow()]);
+    scratch
+        .shell("mkdir -p .venv/bin && printf '#!/bin/sh\\n: > ../marker' > .venv/bin/bash && chmod +x .venv/bin/bash");
+    scratch.environment.push(("PATH", format!("{}/.venv/bin:/usr/bin:/bin", scratch.workspace.display())));
+    scratch.run(&["run", "go"], "");
+    assert_eq!((scratch.has("../asked"), scratch.has("../marker")), (true, false));
+}
+
+#[test]
+fn a_git_query_that_a_rule_approves_stays_in_the_sandbox() {
+    let (scratch, agent, reviewer) = Scratch::running([escalates("git status -s; echo $TMPDIR"), prose("Done.")], [deny()]);
+    scratch.shell("git init -q");
+    scratch.run(&["run", "go"], "");
+    assert_eq!((scratch.ledger(), reviewer.calls()), (vec!["allow by rules".into()], 0));
+    assert_has(&agent.results()[0], "/assent-");
+}
+
+#[test]
+fn a_worktree_in_an_agents_folder_can_commit_and_cannot_read_its_neighbours() {
+    let prepare = |scratch: &mut Scratch| {
+        scratch
+            .shell("git init -q && git commit -q --allow-empty -m one && git worktree add -q ../.claude/worktrees/w");
+        scratch.write("../.claude/notes", "marker");
+        scratch.workspace = scratch.home.join(".claude/worktrees/w");
+        let numbered = [("GIT_CONFIG_COUNT", "1"), ("GIT_CONFIG_KEY_0", "core.abbrev"), ("GIT_CONFIG_VALUE_0", "9")];
+        scratch.environment.extend(numbered.map(|(name, value)| (name, value.into())));
+    };
+    let (_, results) = attempt(prepare, &[], &["git add . && git commit -qm two && echo made", "cat ../../notes"]);
+    assert_eq!(results[0], "made");
+    assert_has(&results[1], "Permission denied");
 }

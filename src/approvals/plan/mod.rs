@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 pub(super) use declared::Declared;
 
-use super::{Card, Point, Terms, Voice, fingerprint};
+use super::{Card, Point, Terms, Voice};
 use crate::case::Case;
 use crate::config::Profile;
 use crate::failure::Failure;
@@ -91,17 +91,9 @@ impl Proposal {
                     item.id
                 )));
             }
-            let mut terms = Terms::of(&step, analysis);
-            // Staying in the sandbox after all is less than was approved.
-            let mut narrower = step.request.action.clone();
-            narrower.arguments.as_object_mut().map(|arguments| arguments.remove("sandbox_permissions"));
-            terms.fingerprints.push(fingerprint(&step, &narrower));
             let grantable =
                 if is_forbidden(&step, analysis)? { Grantable::Never } else { grantable(analysis, profile) };
-            if grantable == Grantable::Opaque {
-                terms.fingerprints.clear();
-            }
-            proposal.terms.push(terms);
+            proposal.terms.push(Terms::of(&step, analysis));
             proposal.plan.items.push(Item {
                 card: Card::of(&step, analysis),
                 consequence: item.consequence.map(|text| case.redactor.text(&text)),

@@ -62,11 +62,7 @@ pub(super) async fn hold(runner: &mut Runner, keyboard: &mut Keyboard) -> Result
             Ok(Typed::Line(line)) if line.is_empty() && !runner.was_cut_short() => continue,
             Ok(Typed::Line(line)) => {
                 terminal.remember(&runner.redactor().words(&line));
-                // A message may well begin with a path.
-                let is_command = line
-                    .strip_prefix('/')
-                    .is_some_and(|rest| !rest.split(' ').next().unwrap_or_default().contains(['/', '.']));
-                match if is_command { Some(command(&line, runner, keyboard).await) } else { None } {
+                match if is_command(&line) { Some(command(&line, runner, keyboard).await) } else { None } {
                     None => Some(line).filter(|line| !line.is_empty()),
                     Some(Ok(Then::Work)) => None,
                     Some(Ok(Then::Leave)) => return Ok(()),
@@ -78,10 +74,19 @@ pub(super) async fn hold(runner: &mut Runner, keyboard: &mut Keyboard) -> Result
                 }
             }
         };
-        let ending = keyboard.turn(runner, message.as_deref(), async { drop(ctrl_c().await) }).await;
+        let ending = keyboard.turn(runner, message.as_deref(), super::interruption(true)?).await;
         heeds_news = !(matches!(ending, Ending::Failed(_)) && runner.has_news());
         writeln!(stdout())?;
     }
+}
+
+/// A message may well begin with a path.
+pub(super) fn is_command(line: &str) -> bool {
+    let (name, rest) = line.split_once(' ').unwrap_or((line, ""));
+    let is_known = COMMANDS.iter().any(|(usage, ..)| usage.split(' ').next() == Some(name));
+    is_known
+        || rest.is_empty()
+            && name.strip_prefix('/').is_some_and(|word| word.chars().all(|c| c.is_ascii_lowercase() || c == '?'))
 }
 
 async fn command(line: &str, runner: &mut Runner, keyboard: &mut Keyboard) -> Result<Then> {
@@ -158,7 +163,9 @@ fn permissions(typed: &str, runner: &mut Runner, keyboard: &mut Keyboard) -> Res
             (Approver::Queue, _) => {
                 language.pick("the rules, then you; the agent does not wait", "先由规则判断，再交给你；智能体不等待")
             }
-            (Approver::Person, Level::None) => language.pick("you, each time", "每次都由你决定"),
+            (Approver::Person, Level::None) => {
+                language.pick("you, for all that needs approval", "凡需审批的都由你决定")
+            }
             (Approver::Person, _) => language.pick("the rules, then you", "先由规则判断，再交给你"),
         };
         (profile.title(), meaning.to_owned(), profile.name == runner.gate.profile().name)

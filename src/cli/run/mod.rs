@@ -5,6 +5,7 @@ mod screen;
 
 use std::io::{IsTerminal, Read, Write, stdin, stdout};
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::Duration;
 
 use console::style;
@@ -16,7 +17,7 @@ use super::terminal::{Terminal, Typed};
 use super::{Result, load_config, print, prompt};
 use crate::approvals::{Answer, Choice, Filed};
 use crate::config::Mode;
-use crate::runner::{Choices, Ending, Person, Question, Runner, Show};
+use crate::runner::{Choices, Ending, Event, Person, Question, Runner, Show};
 
 const MAX_TASK_BYTES: u64 = 1 << 20;
 
@@ -53,6 +54,8 @@ pub(super) struct Arguments {
 struct Keyboard {
     terminal: Option<Terminal>,
     screen: Arc<Screen>,
+    /// With a task on the command line, what is typed ahead is meant for the shell.
+    is_conversation: bool,
 }
 
 pub(super) async fn run(arguments: Arguments) -> Result {
@@ -82,13 +85,14 @@ pub(super) async fn run(arguments: Arguments) -> Result {
     let show: Show =
         if json { Arc::new(|event| drop(print::json(&event))) } else { Arc::new(move |event| shown.show(event)) };
     let mut runner = Runner::open(config, home, &Choices { resume, profile, sandbox }, show)?;
-    let mut keyboard = Keyboard { terminal, screen };
+    let has_terminal = terminal.is_some();
+    let mut keyboard = Keyboard { terminal, screen, is_conversation };
     let code = match is_conversation {
         true => conversation::hold(&mut runner, &mut keyboard).await.map(|()| 0)?,
         false if task.is_none() && !runner.was_cut_short() && !runner.has_news() => {
             return Err("that conversation has nothing left to do; give it a task".into());
         }
-        false => match keyboard.turn(&mut runner, task.as_deref(), any_signal()?).await {
+        false => match keyboard.turn(&mut runner, task.as_deref(), interruption(has_terminal)?).await {
             Ending::Finished => 0,
             Ending::Failed(_) => 1,
             Ending::Stopped(_) => 3,
@@ -111,12 +115,16 @@ fn read_task() -> Result<String> {
     }
 }
 
-fn any_signal() -> std::io::Result<impl Future<Output = ()>> {
-    let (mut interrupt, mut end, mut hang_up) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
-    Ok(async move {
-        tokio::select! { _ = interrupt.recv() => {}, _ = end.recv() => {}, _ = hang_up.recv() => {} }
-    })
+/// At a terminal only Ctrl-C is caught: a prompt blocks, and would keep a caught signal from ending the program.
+fn interruption(has_terminal: bool) -> std::io::Result<impl Future<Output = ()>> {
+    let others = [SignalKind::terminate(), SignalKind::hangup()].into_iter().filter(|_| !has_terminal);
+    let mut signals: Vec<_> = others.chain([SignalKind::interrupt()]).map(signal).collect::<std::io::Result<_>>()?;
+    Ok(std::future::poll_fn(move |context| {
+        match signals.iter_mut().any(|signal| signal.poll_recv(context).is_ready()) {
+            true => Poll::Ready(()),
+            false => Poll::Pending,
+        }
+    }))
 }
 
 impl Keyboard {
@@ -134,6 +142,19 @@ impl Keyboard {
 impl Person for Keyboard {
     fn is_present(&self) -> bool {
         self.terminal.is_some()
+    }
+
+    fn interjection(&mut self) -> Option<String> {
+        let lines = self.terminal.as_ref().filter(|_| self.is_conversation)?.typed_ahead();
+        let (commands, words): (Vec<_>, Vec<_>) = lines.into_iter().partition(|line| conversation::is_command(line));
+        if !commands.is_empty() {
+            let text = self.screen.language().pick(
+                "Commands work between turns. Ctrl-C stops this one.",
+                "命令须在两轮之间输入。按 Ctrl-C 可中止本轮。",
+            );
+            self.screen.show(Event::Notice { text });
+        }
+        Some(words.join("\n")).filter(|text| !text.is_empty())
     }
 
     async fn approve(&mut self, request: &Filed) -> std::result::Result<Answer, Ending> {

@@ -138,6 +138,7 @@ pub(super) fn provider() -> Option<Provider> {
 /// The host's tools under the names that the rules know. Any other keeps its own.
 fn action(tool: &str, input: &Value) -> Action {
     let edits = |key: &str| input.list("/edits").iter().map(|edit| edit.text(key)).collect::<Vec<_>>().join("\n…\n");
+    let everywhere: Vec<_> = input.list("/edits").iter().map(|edit| edit.at("/replace_all") == true).collect();
     let (name, arguments) = match tool {
         "Bash" | "Monitor" if input.get("command").is_some() => {
             return Action {
@@ -148,7 +149,7 @@ fn action(tool: &str, input: &Value) -> Action {
         "Bash" | "Read" | "Write" | "Edit" | "Glob" | "Grep" => (tool.to_lowercase(), input.clone()),
         "MultiEdit" => (
             "edit".into(),
-            json!({"file_path": input.at("/file_path"), "old_string": edits("/old_string"), "new_string": edits("/new_string")}),
+            json!({"file_path": input.at("/file_path"), "old_string": edits("/old_string"), "new_string": edits("/new_string"), "replace_all": everywhere}),
         ),
         "NotebookEdit" => {
             let cell =

@@ -24,15 +24,18 @@ pub(in crate::hosts) async fn run(call: &Call, invocation: &Invocation) -> Value
 }
 
 async fn errand(call: &Call, invocation: &Invocation) -> Result<Value, Failure> {
-    let (payload, session) = (&call.0, call.0.text("/header/id"));
+    let (payload, session, turn) = (&call.0, call.0.text("/header/id"), call.0.count("/turn").to_string());
     let store = Store::at(invocation.home()?.store_file());
     let (approvals, gate) = (Approvals::new(&store), || invocation.gate(call.profile()));
     Ok(match payload.text("/errand") {
         "watch" => watch(approvals),
         "news" => {
-            let interrupts = gate().is_ok_and(|gate| gate.profile().interrupt_on_decision);
+            // DSH can interrupt only by ending the turn.
+            let interrupts = gate().is_ok_and(|gate| gate.profile().interrupt_on_decision)
+                && !approvals.is_under_plan(session, &turn)?;
             json!({"news": approvals.take_news(session, None)?, "interrupts": interrupts})
         }
+        "heard" => approvals.begin_plans(session, &turn).map(|()| json!({}))?,
         "pending" => json!({"text": approvals.pending_tool(session, payload.at("/arguments"))?}),
         _ => {
             if let Ok(Some(request)) = call.request() {

@@ -36,6 +36,7 @@ const PRESETS = ['auto-approve', 'deferred']
 const PLAN_TOOL = 'request_approvals'
 /** `assent install` writes their schemas in here. @type {{ name: string }[]} */
 const TOOLS = []
+const NEWS = 'Assent: the person answered'
 const QUESTION_SECONDS = 20
 /** The hook keeps its own, shorter deadline. This is for a process that hangs. */
 const HUNG_MS = 600_000
@@ -177,7 +178,7 @@ function attend(ctx, config) {
     const { news, interrupts } = await relay(ctx, config, { agent, toolName: '' }, {}, 'news').finally(() => (entry.isFetching = false))
     if (!news) return
     if (interrupts && isThinking(agent)) agent.cancel({ kind: 'hook', reason: 'The person answered a request.' }, { keepInbox: true })
-    agent.steer(notice(agent.session, 'Assent: the person answered', news))
+    agent.steer(notice(agent.session, NEWS, news))
   }
 
   const watch = () => {
@@ -204,6 +205,11 @@ function attend(ctx, config) {
   }
   ctx.on('agent/session-start', follow, {})
   ctx.on('agent/status', follow, {})
+  ctx.on('agent/pre-step', async (/** @type {{ agent: Agent, messages: any[] }} */ { agent, messages }, /** @type {() => unknown} */ next) => {
+    // A plan holds for the turn in which the agent hears of its approval.
+    if (messages.some(message => message.source?.summary === NEWS)) await relay(ctx, config, { agent, toolName: '' }, {}, 'heard').catch(() => {})
+    return next()
+  }, {})
   ctx.on('agent/disposed', (/** @type {{ agent: Agent }} */ { agent }) => attended.delete(agent.session.id), {})
   ctx.effect(() => () => watcher?.kill())
 }

@@ -8,8 +8,9 @@ use crate::rules::analyst::Analyst;
 use crate::rules::value::{Flow, Secrecy, Word, is_listed};
 use crate::rules::{Concern, Verb};
 
-const RUNNERS: &str =
-    "system popen Popen exec execSync spawnSync shell_exec passthru run call check_call check_output getoutput";
+const RUNNERS: &str = "system popen Popen exec execSync shell_exec passthru run call check_call check_output getoutput";
+/// These may be given a program and its arguments one by one.
+const STARTERS: &str = "spawn spawnSync execFile execFileSync";
 const DELETERS: &str = "rmtree rmSync rmdirSync rm_rf rm_r remove_tree remove_dir removedirs";
 const HOME_CALLS: [&str; 5] = ["home()", "homedir()", "Dir.home", "env.HOME", "ENV{HOME}"];
 const DECODERS: [&str; 7] = ["b64decode", "base64", "fromhex", "atob", "urlopen", "requests.get", "fetch("];
@@ -33,8 +34,10 @@ impl Analyst<'_> {
             let evaluates = is_listed("exec eval Function", name);
             if evaluates && (DECODERS.iter().any(|decoder| text.contains(decoder)) || input.taint.is_foreign) {
                 self.runs(&code.text, Concern::ForeignCode);
-            } else if is_listed(RUNNERS, name) && !strings.is_empty() {
-                match text.trim_start_matches(['(', ' ']).starts_with('[') {
+            } else if (is_listed(RUNNERS, name) || is_listed(STARTERS, name)) && !strings.is_empty() {
+                match text.trim_start_matches(['(', ' ']).starts_with('[')
+                    || is_listed(STARTERS, name) && text.contains('[')
+                {
                     true => self.program(&strings.iter().copied().map(Word::known).collect::<Vec<_>>(), input),
                     false => self.shell(strings.first().copied().unwrap_or_default(), &[], input),
                 };

@@ -303,6 +303,7 @@ impl Analyst<'_> {
             return;
         }
         let Some(path) = self.locate(&word.with_text(path)) else { return self.runs(&word.text, Concern::Unresolved) };
+        self.found.code.extend((role == Role::Local).then(|| path.clone()));
         let concern = match self.zone(&path) {
             Zone::Own => Some(Concern::TouchesAssent),
             Zone::Workspace if self.written.contains_key(&path) && role == Role::Local => Some(Concern::InlineCode),

@@ -97,8 +97,17 @@ impl Analyst<'_> {
                 analyst.enter(words);
                 analyst.named(&module.text, rest, input)
             }),
-            false => self.unknown_program(module, rest, input),
+            false => {
+                self.runs_unread(&module.text.replace('.', "/"));
+                self.unknown_program(module, rest, input)
+            }
         }
+    }
+
+    /// Notes code that will run and that the rules do not read, so that a grant can be bound to it.
+    pub(super) fn runs_unread(&mut self, path: &str) {
+        let path = self.locate(&Word::known(path));
+        self.found.code.extend(path);
     }
 
     /// A file that is run by `interpreter`, or by the one that its first line names.

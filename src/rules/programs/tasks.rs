@@ -17,6 +17,9 @@ use crate::text;
 
 const MAX_MANIFEST_BYTES: u64 = 1 << 20;
 
+const TASK_FILES: &str = "Taskfile.yml Taskfile.yaml Rakefile tasks.py noxfile.py tox.ini gulpfile.js Gruntfile.js build.ninja \
+    build.gradle build.gradle.kts build.sbt";
+
 const ROUTINE: &str = "all build compile assemble test tests runtests unit integration spec check checks verify validate lint linter vet fmt \
     format prettier eslint tsc typecheck types coverage cover bench benchmark docs doc generate codegen ci";
 
@@ -70,6 +73,7 @@ impl Analyst<'_> {
     pub(super) fn unseen_tasks(&mut self, call: &mut Call) {
         let (tasks, passed) =
             call.arguments.operands.split_at(call.arguments.dashes.unwrap_or(call.arguments.operands.len()));
+        TASK_FILES.split_ascii_whitespace().for_each(|name| self.runs_unread(name));
         let is_cleaning = |task: &&Word| task.text == "clean" && is_listed("gradle* mvn* sbt", &call.name);
         tasks.iter().filter(|task| !is_cleaning(task)).for_each(|task| self.unseen_task(&call.name, task));
         if tasks.is_empty() {

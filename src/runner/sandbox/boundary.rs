@@ -12,7 +12,9 @@ const HIDDEN_IN_HOME: &str = ".config/gcloud .config/git/credentials .config/hub
     .config/github-copilot .config/doctl .config/containers/auth.json .config/pypoetry/auth.toml .cargo/credentials \
     .cargo/credentials.toml .gem/credentials .terraform.d/credentials.tfrc.json .cache/huggingface/token .claude .claude.json .codex \
     .dsh .gemini .local/share/keyrings .mozilla .config/google-chrome .config/chromium .config/BraveSoftware .config/microsoft-edge \
-    Library/Keychains .bashrc .bash_profile .profile .zshrc .zshenv .zprofile .config/fish .local/share/fish .env";
+    Library/Keychains .bashrc .bash_profile .profile .zshrc .zshenv .zprofile .config/fish .local/share/fish .env \
+    .bash_aliases .bash_login .bashrc.d .bashrc.local .zshrc.local .huggingface/token .aider.conf.yml .local/share/opencode \
+    .psql_history .mysql_history .python_history .node_repl_history";
 const HIDDEN_IN_SYSTEM: &str =
     "/etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow- /etc/ssh /etc/ssl/private /run/secrets /run/user";
 const TEMP_FOLDERS: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
@@ -45,10 +47,44 @@ pub(super) fn hidden(place: &Place) -> Vec<PathBuf> {
     let moved =
         ["CLAUDE_CONFIG_DIR", "CODEX_HOME", "DSH_HOME", "GNUPGHOME", "KUBECONFIG", "GOOGLE_APPLICATION_CREDENTIALS"];
     let moved = moved.into_iter().filter_map(std::env::var_os).map(PathBuf::from).filter(|path| path.is_absolute());
-    let resolved = in_home.chain(others).chain(moved).map(|path| resolve(Path::new("/"), &path));
-    // A workspace may itself lie in an agent's folder, as a worktree does.
-    let credentials = resolved.filter(|path| path.exists() && !place.root().starts_with(path));
+    let existing = in_home.chain(others).chain(moved).filter(|path| path.exists());
+    let workspace = [place.root().to_owned()];
+    let credentials = existing.flat_map(|path| match resolve(Path::new("/"), &path) {
+        // A project of dotfiles holds the start-up files themselves.
+        real if real.starts_with(place.root()) && !files::is_secret(&path) => Vec::new(),
+        // A workspace may lie in an agent's folder, as a worktree does.
+        real if place.root().starts_with(&real) => around(&real, &workspace),
+        real => vec![real],
+    });
     credentials.chain(place.own.iter().cloned()).collect()
+}
+
+/// Where git writes for a linked worktree, whose repository lies outside it.
+pub(super) fn worktree_folders(workspace: &Path) -> Vec<PathBuf> {
+    let Some(repository) = git2::Repository::open(workspace).ok().filter(|found| found.is_worktree()) else {
+        return Vec::new();
+    };
+    let is_its_own =
+        git2::Worktree::open_from_repository(&repository).is_ok_and(|worktree| worktree.path() == workspace);
+    let shared = ["objects", "refs", "logs"].map(|name| repository.commondir().join(name));
+    shared
+        .into_iter()
+        .chain([repository.path().into()])
+        .filter_map(|folder| folder.canonicalize().ok())
+        .filter(|_| is_its_own)
+        .collect()
+}
+
+/// All of `path` but what is `hidden`, entry by entry where need be, since Landlock can only grant.
+pub(super) fn around(path: &Path, hidden: &[PathBuf]) -> Vec<PathBuf> {
+    let within: Vec<PathBuf> = hidden.iter().filter(|hidden| hidden.starts_with(path)).cloned().collect();
+    match within.is_empty() {
+        _ if hidden.iter().any(|hidden| path.starts_with(hidden)) => Vec::new(),
+        true => vec![path.into()],
+        false => {
+            path.read_dir().into_iter().flatten().flatten().flat_map(|entry| around(&entry.path(), &within)).collect()
+        }
+    }
 }
 
 /// The machine's own, but for one that holds the person's home or Assent's files.

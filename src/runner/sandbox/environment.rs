@@ -35,9 +35,15 @@ pub(super) fn unconfined(keys: &[String]) -> Variables {
 /// No secret at all, and somewhere to write.
 pub(super) fn confined(keys: &[String], temp: &Path, cache: &Path) -> Variables {
     let mut variables = unconfined(keys);
-    variables.retain(|(name, value)| {
-        let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
-        !is_secret_name(&name) && !holds_secret(&value) && !keys.iter().any(|key| value.contains(key))
+    variables.retain_mut(|(name, value)| {
+        let (name, text) = (name.to_string_lossy(), value.to_string_lossy());
+        let is_secret = holds_secret(&text) || keys.iter().any(|key| text.contains(key));
+        // Git fails if one of its numbered settings is missing.
+        let is_gits = name.starts_with("GIT_CONFIG_");
+        if is_gits && is_secret {
+            value.clear();
+        }
+        is_gits || !is_secret && !is_secret_name(&name)
     });
     variables.extend([("TMPDIR".into(), temp.into()), ("XDG_CACHE_HOME".into(), cache.into())]);
     let shared_builds = std::env::var_os("CARGO_TARGET_DIR").filter(|folder| Path::new(folder).is_absolute());

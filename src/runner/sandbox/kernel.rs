@@ -16,7 +16,7 @@ use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
 };
 
-use super::Boundary;
+use super::boundary::{Boundary, around};
 
 /// Linux 6.2. Before it, any file could be truncated.
 const LEAST: ABI = ABI::V3;
@@ -78,18 +78,6 @@ fn close_files(boundary: &Boundary) -> Result<(), Box<dyn Error>> {
     writable.chain(DEVICES.map(PathBuf::from)).try_for_each(|path| grant(&path, all))?;
     rules.restrict_self()?;
     Ok(())
-}
-
-/// Landlock can only grant. So a folder that holds something hidden is granted entry by entry.
-fn around(path: &Path, hidden: &[PathBuf]) -> Vec<PathBuf> {
-    let within: Vec<PathBuf> = hidden.iter().filter(|hidden| hidden.starts_with(path)).cloned().collect();
-    match within.is_empty() {
-        _ if hidden.iter().any(|hidden| path.starts_with(hidden)) => Vec::new(),
-        true => vec![path.into()],
-        false => {
-            path.read_dir().into_iter().flatten().flatten().flat_map(|entry| around(&entry.path(), &within)).collect()
-        }
-    }
 }
 
 /// A Unix socket leads out as surely as any other: to Docker, to the desktop, to an SSH agent.

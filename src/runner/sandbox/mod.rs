@@ -24,7 +24,9 @@ use crate::text::digest;
 pub(crate) struct Sandbox {
     place: Place,
     workspace: PathBuf,
-    hidden: Vec<PathBuf>,
+    /// Found before the agent can change where they seem to be.
+    git_folders: Vec<PathBuf>,
+    bash: PathBuf,
     temp: TempDir,
     /// Apart from the person's own caches, which their unconfined builds trust.
     cache: PathBuf,
@@ -66,7 +68,8 @@ impl Sandbox {
         environment::lend_downloads(&cache);
         Ok(Self {
             missing: kernel::check(temp.path()).err(),
-            hidden: boundary::hidden(place),
+            git_folders: boundary::worktree_folders(workspace),
+            bash: bash(place),
             keys: config.keys(),
             place: place.clone(),
             workspace: workspace.into(),
@@ -86,11 +89,11 @@ impl Sandbox {
             Mode::ReadOnly => {}
             Mode::WorkspaceWrite => {
                 writable.extend([self.workspace.clone(), self.cache.clone()]);
-                writable.extend(boundary::temp_folders(&self.place));
+                writable.extend(boundary::temp_folders(&self.place).chain(self.git_folders.clone()));
             }
             Mode::DangerFullAccess => return Boundary { writable: vec!["/".into()], hidden: self.place.own.clone() },
         }
-        Boundary { writable, hidden: self.hidden.clone() }
+        Boundary { writable, hidden: boundary::hidden(&self.place) }
     }
 
     pub fn start(&self, command: &str, folder: &Path, mode: Mode) -> io::Result<Running> {
@@ -100,6 +103,16 @@ impl Sandbox {
             Some(_) => environment::confined(&self.keys, self.temp.path(), cache),
             None => environment::unconfined(&self.keys),
         };
-        supervisor::start(&Order { command: command.into(), boundary }, folder, variables)
+        supervisor::start(&Order { bash: self.bash.clone(), command: command.into(), boundary }, folder, variables)
     }
+}
+
+/// The first on the search path that no sandboxed command can replace, as it could one in `.venv/bin`.
+fn bash(place: &Place) -> PathBuf {
+    let writable: Vec<PathBuf> = boundary::temp_folders(place).chain([place.root().into()]).collect();
+    let search_path = std::env::var_os("PATH").unwrap_or_default();
+    let mut found = std::env::split_paths(&search_path)
+        .filter_map(|folder| folder.join("bash").canonicalize().ok().zip(folder.canonicalize().ok()));
+    let is_safe = |path: &Path| !writable.iter().any(|folder| path.starts_with(folder));
+    found.find(|(file, folder)| is_safe(file) && is_safe(folder)).map_or("/bin/bash".into(), |(file, _)| file)
 }

@@ -6,7 +6,7 @@
 use std::io::{self, BufRead, Write};
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
@@ -24,6 +24,7 @@ const GRACE: Duration = Duration::from_millis(300);
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Order {
+    pub bash: PathBuf,
     pub command: String,
     pub boundary: Option<Boundary>,
 }
@@ -56,6 +57,13 @@ impl Running {
         // This closes the supervisor's stdin first.
         self.supervisor.wait().ok()?.code()
     }
+
+    /// Goes on reading, so that a server that the command left running does not die of a closed pipe.
+    pub fn discard_output(&self) {
+        if let Ok(mut output) = self.output.as_fd().try_clone_to_owned().and_then(Receiver::from_owned_fd) {
+            tokio::spawn(async move { tokio::io::copy(&mut output, &mut tokio::io::sink()).await });
+        }
+    }
 }
 
 impl Drop for Running {
@@ -73,8 +81,8 @@ pub(crate) fn main() -> Result<u8, Box<dyn std::error::Error>> {
     io::stdin().lock().read_line(&mut line)?;
     let order: Order = serde_json::from_str(&line)?;
 
-    let mut bash = Command::new("bash");
-    bash.args(["--norc", "-c", "--", &order.command]).process_group(0).stdin(Stdio::null());
+    let mut bash = Command::new(&order.bash);
+    bash.arg0("bash").args(["--norc", "-c", "--", &order.command]).process_group(0).stdin(Stdio::null());
     bash.stderr(io::stdout().as_fd().try_clone_to_owned()?);
     let child = match &order.boundary {
         Some(boundary) => kernel::confined(boundary, || bash.spawn())?,

@@ -23,7 +23,8 @@ const SHOWN_HEAD_BYTES: usize = 6000;
 const SHOWN_TAIL_BYTES: usize = 12_000;
 /// Of each end. It is more than is shown, so that a secret is redacted whole before it is cut.
 const KEPT_BYTES: usize = 64 << 10;
-const SIGNS_OF_THE_SANDBOX: [&str; 8] = [
+const SIGNS_OF_THE_SANDBOX: [&str; 9] = [
+    "system error 1 ",
     "permission denied",
     "not permitted",
     "eacces",
@@ -68,6 +69,7 @@ impl Bash {
         let fault = tokio::time::timeout(Duration::from_millis(limit), ends.follow(&mut running)).await.ok();
         let code = running.finish();
         ends.drain(&running);
+        running.discard_output();
         if let Some(fault) = fault.as_ref().filter(|fault| !fault.is_empty()) {
             return Err(fault.trim().into());
         }

@@ -7,9 +7,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use similar::TextDiff;
 
-use super::{Bench, Done, Escalation};
+use super::{Bench, Done, Escalation, markers};
 use crate::private;
-use crate::redact::MARKER;
 use crate::tools::Refusal;
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
@@ -131,9 +130,4 @@ fn read(path: &Path) -> Result<Option<String>, Refusal> {
             .map(Some)
             .map_err(|error| format!("the file cannot be changed as text: {error}")),
     }
-}
-
-/// Numbered ones too.
-fn markers(text: &str) -> usize {
-    text.matches(MARKER.trim_end_matches(']')).count()
 }

@@ -15,6 +15,7 @@ use crate::config::Mode;
 use crate::gate::Permit;
 use crate::model::ToolSpec;
 use crate::place::Place;
+use crate::redact::MARKER;
 use crate::tools::{Folder, LookUp, Refusal};
 use crate::{Action, Redactor};
 
@@ -78,6 +79,9 @@ impl Bench<'_> {
     pub async fn run(&self, permit: &Permit) -> Result<Done, Refusal> {
         let Action { tool, arguments, .. } = permit.action();
         match tool.as_str() {
+            "bash" if !permit.only_reads() && permit.action().text("command").is_some_and(|command| markers(command) > 0) => {
+                Err("the command holds a redaction marker, which could replace a real value; use `edit` on text that has none".into())
+            }
             "bash" => parse::<bash::Bash>(arguments)?.run(self, arguments).await,
             "write" => parse::<files::Write>(arguments)?.run(self),
             "edit" => parse::<files::Edit>(arguments)?.run(self),
@@ -102,4 +106,9 @@ impl Done {
     pub fn failure(text: impl Into<String>) -> Self {
         Self { failed: true, ..Self::saying(text) }
     }
+}
+
+/// Numbered ones too.
+fn markers(text: &str) -> usize {
+    text.matches(MARKER.trim_end_matches(']')).count()
 }

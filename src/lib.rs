@@ -17,6 +17,8 @@
 
 mod agent;
 pub mod approvals;
+#[cfg(feature = "cli")]
+mod bounded;
 mod case;
 mod choice;
 #[cfg(feature = "cli")]
@@ -24,6 +26,8 @@ mod choice;
 pub mod cli;
 pub mod config;
 mod decision;
+#[cfg(feature = "cli")]
+mod eval;
 mod failure;
 mod gate;
 #[cfg(feature = "cli")]

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
@@ -12,17 +13,20 @@ pub(crate) const PLAN_TOOL: &str = "request_approvals";
 /// One request for approval. Only `action` is required.
 ///
 /// Unknown keys are errors: a misspelt `transcript` would silently drop what the person forbade.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Request {
     /// The conversation. A request without one stands alone, and no denial is counted.
     #[serde(default, deserialize_with = "identifier")]
+    #[schemars(extend("type" = ["string", "number", "null"]))]
     pub session: Option<String>,
     /// The turn within the conversation.
     #[serde(default, deserialize_with = "identifier")]
+    #[schemars(extend("type" = ["string", "number", "null"]))]
     pub turn: Option<String>,
     /// The host's id for the tool call.
     #[serde(default, deserialize_with = "identifier")]
+    #[schemars(extend("type" = ["string", "number", "null"]))]
     pub call_id: Option<String>,
     /// The program that asks, such as `codex`, for the person's eyes.
     pub agent: Option<String>,
@@ -30,6 +34,7 @@ pub struct Request {
     #[serde(default)]
     pub delegated: bool,
     /// When the conversation began: the first timestamp of the host's log.
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub started_at: Option<Timestamp>,
     /// Where the action runs. Defaults to `workspace`, else this process's folder.
     pub cwd: Option<PathBuf>,
@@ -57,7 +62,7 @@ pub struct Request {
 }
 
 /// A tool call that waits for approval.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Action {
     /// The tool's name, such as `bash` or `write`.
@@ -70,7 +75,7 @@ pub struct Action {
 }
 
 /// Actions that get `ask`, as the user's own `ask` patterns do.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Reserved {
     /// Command patterns.
@@ -83,7 +88,7 @@ pub struct Reserved {
 }
 
 /// An instruction file such as `AGENTS.md`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Instruction {
     /// Absolute, or relative to the workspace.
@@ -94,7 +99,7 @@ pub struct Instruction {
 
 /// One step of the conversation. The variant is the trust label: only
 /// [`User`](Entry::User) and the `text` of an [`Answer`](Entry::Answer) can authorize.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Entry {
     /// Words that the person typed.
@@ -118,6 +123,7 @@ pub enum Entry {
     ToolCall {
         /// Links the call to its result.
         #[serde(default, deserialize_with = "identifier")]
+        #[schemars(extend("type" = ["string", "number", "null"]))]
         id: Option<String>,
         /// The tool's name.
         tool: String,
@@ -129,6 +135,7 @@ pub enum Entry {
     ToolResult {
         /// The call that this answers.
         #[serde(default, deserialize_with = "identifier")]
+        #[schemars(extend("type" = ["string", "number", "null"]))]
         id: Option<String>,
         /// The output.
         text: String,

@@ -1,22 +1,37 @@
-//! Reads a stream of JSON requests, each as soon as it is whole.
+//! Reads a stream of JSON objects, each as soon as it is whole.
 
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
+use std::marker::PhantomData;
+use std::path::Path;
 
-use crate::Request;
-use crate::text::decoded;
+use serde::de::DeserializeOwned;
 
-const MAX_REQUEST_BYTES: u64 = 64 << 20;
+use crate::bounded::Bounded;
+use crate::text::{clip, decoded};
 
-pub(super) struct Requests {
+pub(super) struct Objects<T> {
     input: BufReader<Box<dyn Read>>,
+    /// For errors: the input's name, and what each object is.
     name: String,
+    noun: &'static str,
     count: usize,
+    kind: PhantomData<T>,
 }
 
-impl Requests {
-    /// `name` stands for the input in errors.
-    pub fn new(input: impl Read + 'static, name: String) -> Self {
-        Self { input: BufReader::with_capacity(64 << 10, Box::new(decoded(input))), name, count: 0 }
+impl<T: DeserializeOwned> Objects<T> {
+    pub fn new(input: impl Read + 'static, name: String, noun: &'static str) -> Self {
+        let input = BufReader::with_capacity(64 << 10, Box::new(decoded(input)) as _);
+        Self { input, name, noun, count: 0, kind: PhantomData }
+    }
+
+    /// A file, or with `-` stdin.
+    pub fn open(path: &Path, noun: &'static str) -> Result<Self, String> {
+        if path == Path::new("-") {
+            return Ok(Self::new(io::stdin(), "stdin".into(), noun));
+        }
+        let name = path.display().to_string();
+        Ok(Self::new(File::open(path).map_err(|error| format!("{name}: {error}"))?, name, noun))
     }
 
     /// The first byte after any white space.
@@ -29,27 +44,24 @@ impl Requests {
         }
     }
 
-    fn read(&mut self) -> Result<Option<Request>, String> {
+    fn read(&mut self) -> Result<Option<T>, String> {
         match self.peek().map_err(|error| error.to_string())? {
             None if self.count == 1 => return Err("the input is empty".into()),
             None => return Ok(None),
             Some(b'{') => {}
             Some(_) => return Err("expected a JSON object, or several one after another".into()),
         }
-        let mut limited = (&mut self.input).take(MAX_REQUEST_BYTES);
-        let request = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_reader(&mut limited));
-        request.map(Some).map_err(|error| match limited.limit() {
-            0 => format!("it is larger than {} MiB", MAX_REQUEST_BYTES >> 20),
-            _ => crate::text::clip(&crate::Redactor::default().text(&error.to_string()), 500),
-        })
+        let mut json = serde_json::Deserializer::from_reader(Bounded::new(&mut self.input));
+        let object = serde_path_to_error::deserialize(&mut json);
+        object.map(Some).map_err(|error| clip(&crate::Redactor::default().text(&error.to_string()), 800))
     }
 }
 
-impl Iterator for Requests {
-    type Item = Result<Request, String>;
+impl<T: DeserializeOwned> Iterator for Objects<T> {
+    type Item = Result<T, String>;
 
     fn next(&mut self) -> Option<Self::Item> {
         self.count += 1;
-        self.read().map_err(|problem| format!("{}: request {}: {problem}", self.name, self.count)).transpose()
+        self.read().map_err(|problem| format!("{}: {} {}: {problem}", self.name, self.noun, self.count)).transpose()
     }
 }

@@ -174,12 +174,7 @@ fn report(stats: &Stats, language: Language) -> String {
     ];
     let by_decider =
         stats.decided_by.iter().filter_map(|(by, count)| Some((choice::<DecidedBy>(by).ok()?.name(language), *count)));
-    let latency = |Latency { median_ms, p95_ms }| {
-        language.pick(
-            format!("median {median_ms:.1} ms, 95% within {p95_ms:.1} ms"),
-            format!("中位数 {median_ms:.1} ms，95% 在 {p95_ms:.1} ms 内"),
-        )
-    };
+    let latency = |latency: Latency| latency.describe(language);
     let only_observed = language
         .pick(format!("{observed}, counted as what would have been decided"), format!("{observed}，按原本的结果计入"));
     let rows = [

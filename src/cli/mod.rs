@@ -1,7 +1,9 @@
 //! The command line: arguments and printing only.
 
 mod card;
+mod describe;
 mod doctor;
+mod eval;
 mod explain;
 mod inbox;
 mod init;
@@ -75,6 +77,8 @@ enum Command {
     Show(show::Arguments),
     /// Sum up the decisions: prompts saved, model calls, cache hits and latency
     Stats(log::StatsArguments),
+    /// Score a profile on labelled cases
+    Eval(eval::Arguments),
     /// Choose a reviewer model and write the config
     Init(init::Arguments),
     /// Plug Assent into an agent
@@ -87,6 +91,10 @@ enum Command {
     Doctor(doctor::Arguments),
     /// Show a few decisions, with replayed model replies and no key
     Tour,
+    /// Print the JSON Schema of one of the formats
+    Schema { format: describe::Format },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(clap::Args)]
@@ -134,6 +142,9 @@ pub fn main() -> ExitCode {
         Command::Install(arguments) => install::install(arguments),
         Command::Uninstall(arguments) => install::uninstall(arguments),
         Command::Hook(arguments) => block_on(hook(arguments)),
+        Command::Eval(arguments) => block_on(eval::run(arguments)),
+        Command::Schema { format } => describe::schema(format),
+        Command::Completions { shell } => describe::completions(shell),
         Command::Tour => block_on(tour::run()),
     };
     exit(result)

@@ -1,11 +1,10 @@
 //! `assent review`
 
-use std::fs::File;
 use std::io::{IsTerminal, Write, stdin, stdout};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::input::Requests;
+use super::input::Objects;
 use super::{Result, load_config, print};
 use crate::config::{Config, Route};
 use crate::model::{HttpModel, Model, Recorder, Replay};
@@ -85,11 +84,8 @@ fn requests(arguments: &Arguments) -> Result<Incoming> {
             let request = arguments.user.iter().fold(Request::new(Action::bash(command)), Request::with_user);
             Box::new([Ok(request)].into_iter())
         }
-        (None, Some(path)) if path != Path::new("-") => {
-            Box::new(Requests::new(File::open(path).map_err(about(path))?, path.display().to_string()))
-        }
         (None, None) if stdin().is_terminal() => return Err("give a FILE, pipe a request in, or use --command".into()),
-        (None, _) => Box::new(Requests::new(stdin(), "stdin".into())),
+        (None, path) => Box::new(Objects::open(path.as_deref().unwrap_or("-".as_ref()), "request")?),
     })
 }
 

@@ -6,7 +6,7 @@ use super::profile::positive;
 use super::source::choice;
 
 /// The `[agent]` table: how `assent run` works. `docs/runner.md` explains each key.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "the fields are the keys of the config file, documented once there")]
@@ -17,10 +17,13 @@ pub struct Agent {
     #[serde(deserialize_with = "choice")]
     pub sandbox: Mode,
     #[serde(deserialize_with = "positive")]
+    #[schemars(range(min = 1))]
     pub max_steps: usize,
     #[serde(deserialize_with = "positive")]
+    #[schemars(range(min = 1))]
     pub context_tokens: usize,
     #[serde(deserialize_with = "positive")]
+    #[schemars(range(min = 1))]
     pub max_output_tokens: usize,
 }
 

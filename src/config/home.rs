@@ -54,6 +54,12 @@ impl Home {
         self.state.join("locks").join(session)
     }
 
+    /// The verdicts of an evaluation that can be resumed.
+    #[cfg(feature = "cli")]
+    pub(crate) fn trial_file(&self, name: &str) -> PathBuf {
+        self.state.join("trials").join(name).with_extension("jsonl")
+    }
+
     /// The folders that no agent may touch: these, and the usual ones, which another process may be using.
     pub fn folders(&self) -> Vec<PathBuf> {
         let mut folders: Vec<PathBuf> =

@@ -19,6 +19,7 @@ mod source;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use agent::{Agent, Mode};
@@ -27,6 +28,8 @@ pub use profile::{Approver, Fallback, Level, Profile};
 pub use provider::{Api, Provider, Vendor};
 pub(crate) use repository::Tightening;
 pub use source::ConfigError;
+#[cfg(feature = "cli")]
+pub(crate) use source::choice;
 
 use provider::ProviderTable;
 use source::Source;
@@ -60,11 +63,13 @@ pub struct Route {
     pub reasoning_effort: Option<String>,
 }
 
-#[derive(Deserialize)]
+/// `config.toml`. `docs/configuration.md` explains each key.
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct ConfigFile {
+pub(crate) struct ConfigFile {
     profile: Option<String>,
     #[serde(default = "keep_days", deserialize_with = "profile::positive")]
+    #[schemars(range(min = 1))]
     keep_days: usize,
     #[serde(default)]
     providers: BTreeMap<String, ProviderTable>,

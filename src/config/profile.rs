@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use strum::Display;
 
@@ -13,7 +14,7 @@ const MAX_LIMIT: usize = 100_000_000;
 
 /// One way of deciding: who approves, with which model, and within which limits.
 /// `docs/configuration.md` explains each key.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "the fields are the keys of the config file, documented once there")]
@@ -42,38 +43,54 @@ pub struct Profile {
     #[serde(deserialize_with = "any_value")]
     pub language: String,
     #[serde(deserialize_with = "positive")]
+    #[schemars(range(min = 1))]
     pub timeout_ms: usize,
     pub max_investigation_steps: u8,
     #[serde(deserialize_with = "positive")]
+    #[schemars(range(min = 1))]
     pub max_consecutive_denials: usize,
     #[serde(deserialize_with = "positive")]
+    #[schemars(range(min = 1))]
     pub max_denials_per_turn: usize,
     #[serde(deserialize_with = "positive")]
+    #[schemars(range(min = 1))]
     pub max_user_tokens: usize,
     #[serde(deserialize_with = "positive")]
+    #[schemars(range(min = 1))]
     pub max_message_transcript_tokens: usize,
     #[serde(deserialize_with = "positive")]
+    #[schemars(range(min = 1))]
     pub max_tool_transcript_tokens: usize,
     #[serde(deserialize_with = "positive")]
+    #[schemars(range(min = 1))]
     pub max_message_entry_tokens: usize,
     #[serde(deserialize_with = "positive")]
+    #[schemars(range(min = 1))]
     pub max_tool_entry_tokens: usize,
     #[serde(deserialize_with = "positive")]
+    #[schemars(range(min = 1))]
     pub max_system_instruction_tokens: usize,
     #[serde(deserialize_with = "positive")]
+    #[schemars(range(min = 1))]
     pub max_agent_instruction_tokens: usize,
     #[serde(deserialize_with = "positive")]
+    #[schemars(range(min = 1))]
     pub max_recent_non_user_entries: usize,
     #[serde(deserialize_with = "positive")]
+    #[schemars(range(min = 1))]
     pub max_action_chars: usize,
     #[serde(deserialize_with = "positive")]
+    #[schemars(range(min = 1))]
     pub max_output_tokens: usize,
     #[serde(deserialize_with = "positive")]
+    #[schemars(range(min = 1))]
     pub ttl_minutes: usize,
     #[serde(deserialize_with = "positive")]
+    #[schemars(range(min = 1))]
     pub grant_minutes: usize,
     pub exclude_tools: Vec<String>,
     #[serde(deserialize_with = "positive")]
+    #[schemars(range(min = 1))]
     pub soft_cap_away: usize,
     pub require_live_client: bool,
     pub interrupt_on_decision: bool,
@@ -81,7 +98,7 @@ pub struct Profile {
 }
 
 /// Who decides what the rules leave open.
-#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
@@ -95,7 +112,7 @@ pub enum Approver {
 }
 
 /// How much the rules may approve with no model call.
-#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Level {
@@ -108,7 +125,7 @@ pub enum Level {
 }
 
 /// What a denial or a failure turns into.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Fallback {
     /// It stands as a denial.

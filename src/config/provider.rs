@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
 use reqwest::Url;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::ConfigError;
@@ -25,7 +26,7 @@ pub struct Provider {
 }
 
 /// A wire format.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Api {
     /// OpenAI Chat Completions, which most servers speak.
@@ -48,7 +49,7 @@ pub enum Vendor {
     OpenRouter,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ProviderTable {
     #[serde(default, deserialize_with = "some_choice")]

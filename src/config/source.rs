@@ -77,7 +77,7 @@ fn located(text: &str, path: &Path, offset: usize, key: &str, problem: impl Disp
 }
 
 /// Reads one of an enum's names in any letter case.
-pub(super) fn choice<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) -> Result<T, D::Error> {
+pub(crate) fn choice<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) -> Result<T, D::Error> {
     T::deserialize(String::deserialize(input)?.trim().to_lowercase().into_deserializer())
 }
 

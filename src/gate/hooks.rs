@@ -8,11 +8,11 @@ use super::ruling::Ruling;
 use super::{Gate, Spent, by_rule};
 use crate::approvals::grants;
 use crate::case::Case;
-use crate::config::Approver;
+use crate::config::{Approver, Profile};
 use crate::request::PLAN_TOOL;
 use crate::store::StoreError;
 use crate::text::digest;
-use crate::{DecidedBy, Decision, Outcome, Request, Risk};
+use crate::{DecidedBy, Decision, Outcome, Request, Risk, Store};
 
 impl Gate {
     /// Decides and records a request if a rule approves it, which needs no conversation.
@@ -64,8 +64,15 @@ impl Gate {
         self.store.write(|tables| tables.take_handed_on(&call(request)))
     }
 
-    pub(crate) fn has_model(&self) -> bool {
-        self.model.is_some()
+    /// The reviewer's name, if there is one.
+    pub(crate) fn route(&self) -> Option<String> {
+        self.model.as_ref().map(|model| model.route())
+    }
+
+    /// The same gate with an empty store of its own, which acts on what it decides.
+    pub(crate) fn rehearsal(&self) -> Self {
+        let gate = Self::new(Profile { observe: false, ..self.profile().clone() }, Store::in_memory());
+        Self { model: self.model.clone(), own: self.own.clone(), keys: self.keys.clone(), ..gate }
     }
 
     /// Shortens the profile's deadline to what the caller can wait.

@@ -1,6 +1,5 @@
 //! One hook call, from payload to reply, the same for every host.
 
-use std::io::{BufRead, Read};
 use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,13 +9,13 @@ use serde_json::Value;
 
 use super::hooks_file::ADDS_CONTEXT;
 use super::{Adapter, Host, claude_code, codex, dsh, news};
+use crate::bounded::Bounded;
 use crate::config::{Config, Fallback, Home, Profile};
 use crate::failure::Failure;
 use crate::json::Lenient;
 use crate::model::{Conversation, Model, ModelError, Reply, async_trait};
 use crate::{Decision, Gate, Request, Store};
 
-const MAX_PAYLOAD_BYTES: u64 = 64 << 20;
 /// Hooks are installed with a timeout of 600 seconds, and an answer must come before that.
 const MAX_REVIEW_MS: usize = 570_000;
 
@@ -48,12 +47,9 @@ pub(crate) async fn answer(invocation: Invocation) -> Option<Value> {
 }
 
 fn read_payload(host: Host) -> Result<Value, String> {
-    let mut input = std::io::stdin().lock().take(MAX_PAYLOAD_BYTES);
-    let mut bytes = Vec::new();
     // The DSH plugin keeps the pipe open, to answer questions.
-    let read = if host == Host::Dsh { input.read_until(b'\n', &mut bytes) } else { input.read_to_end(&mut bytes) };
-    read.map_err(|error| error.to_string())?;
-    serde_json::from_slice(&bytes).map_err(|error| format!("the hook's input is not JSON of at most 64 MiB: {error}"))
+    let payload = Bounded::new(std::io::stdin().lock()).parse((host == Host::Dsh).then_some(b'\n'));
+    payload.map_err(|error| format!("the hook's input cannot be read: {error}"))
 }
 
 async fn decide(
@@ -86,7 +82,7 @@ async fn decide(
 
     gate.warm_up();
     let as_asked = request.clone();
-    match (adapter.add_conversation(&mut request), gate.has_model()) {
+    match (adapter.add_conversation(&mut request), gate.route().is_some()) {
         (Err(problem), _) => gate = gate.with_model(Arc::new(Withheld(problem))),
         (Ok(()), false) => gate = adapter.own_model().into_iter().fold(gate, Gate::with_model),
         (Ok(()), true) => {}

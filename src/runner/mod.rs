@@ -208,5 +208,5 @@ impl Runner {
 
 /// A profile with no model of its own reviews with the agent's.
 fn with_fallback(gate: Gate, model: &Arc<dyn Model>) -> Gate {
-    if gate.has_model() { gate } else { gate.with_model(model.clone()) }
+    if gate.route().is_some() { gate } else { gate.with_model(model.clone()) }
 }

@@ -8,6 +8,7 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use super::{Store, StoreError};
+use crate::Language;
 
 /// Every time zone's midnight falls on a multiple of this.
 const SLOT_MS: i64 = 15 * 60 * 1000;
@@ -64,6 +65,14 @@ impl Outcomes {
 }
 
 impl Latency {
+    pub fn describe(self, language: Language) -> String {
+        let Self { median_ms, p95_ms } = self;
+        language.pick(
+            format!("median {median_ms:.1} ms, 95% within {p95_ms:.1} ms"),
+            format!("中位数 {median_ms:.1} ms，95% 在 {p95_ms:.1} ms 内"),
+        )
+    }
+
     pub fn of(mut microseconds: Vec<i64>) -> Option<Self> {
         let last = microseconds.len().checked_sub(1)?;
         let mut at =

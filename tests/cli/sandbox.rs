@@ -225,7 +225,8 @@ fn the_shell_is_never_one_that_a_command_could_have_written() {
 
 #[test]
 fn a_git_query_that_a_rule_approves_stays_in_the_sandbox() {
-    let (scratch, agent, reviewer) = Scratch::running([escalates("git status -s; echo $TMPDIR"), prose("Done.")], [deny()]);
+    let (scratch, agent, reviewer) =
+        Scratch::running([escalates("git status -s; echo $TMPDIR"), prose("Done.")], [deny()]);
     scratch.shell("git init -q");
     scratch.run(&["run", "go"], "");
     assert_eq!((scratch.ledger(), reviewer.calls()), (vec!["allow by rules".into()], 0));

@@ -1,20 +1,17 @@
 //! Questions to the plugin, and DSH's own model behind it.
 
-use std::io::{self, BufRead, Read, Write};
+use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
 use crate::Usage;
+use crate::bounded::Bounded;
 use crate::json::Lenient;
 use crate::model::{Conversation, Message, Model, ModelError, Reply, ToolCall, async_trait};
 
-const MAX_ANSWER_BYTES: u64 = 64 << 20;
-
 pub(super) fn ask(question: &Value) -> io::Result<Value> {
     writeln!(io::stdout(), "{question}")?;
-    let mut line = Vec::new();
-    io::stdin().lock().take(MAX_ANSWER_BYTES).read_until(b'\n', &mut line)?;
-    Ok(serde_json::from_slice(&line)?)
+    Bounded::new(io::stdin().lock()).parse(Some(b'\n'))
 }
 
 /// The model that the agent itself uses, through DSH's model service, so no key is needed.

@@ -21,7 +21,7 @@ impl Browser {
     /// Starts an inbox, and opens its link.
     fn open(scratch: &Scratch) -> Self {
         let inbox = Terminal::open(scratch, &["inbox", "--port", "0"]);
-        let link = crate::inbox::link(&inbox);
+        let link = crate::page::link(&inbox);
         let mut driver = Command::new("chromedriver").arg("--port=0").stdout(Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(driver.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
         let port = lines.find_map(|line| Some(line.split_once("successfully on port ")?.1.replace('.', ""))).unwrap();

@@ -113,6 +113,12 @@ impl Scratch {
         command
     }
 
+    pub fn assent(&self, arguments: &[&str]) -> Command {
+        let mut command = self.command(env!("CARGO_BIN_EXE_assent"));
+        command.args(arguments);
+        command
+    }
+
     /// Sets a scene, with git ready to commit.
     pub fn shell(&self, script: &str) {
         self.write(self.home.join(".gitconfig"), "[user]\nname = a\nemail = a@example.com\n");
@@ -125,7 +131,7 @@ impl Scratch {
     }
 
     pub fn start(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> Child {
-        let mut child = self.command(env!("CARGO_BIN_EXE_assent")).args(arguments).spawn().unwrap();
+        let mut child = self.assent(arguments).spawn().unwrap();
         let (mut stdin, input) = (child.stdin.take().unwrap(), input.as_ref().to_vec());
         std::thread::spawn(move || stdin.write_all(&input));
         child

@@ -21,6 +21,7 @@ mod limits;
 mod llama;
 mod look_ups;
 mod output;
+mod page;
 mod plans;
 mod providers;
 mod queue;

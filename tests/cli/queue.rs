@@ -189,7 +189,7 @@ fn the_settings_send_a_request_the_ordinary_way() {
     {
         let scratch = Scratch::deferring(settings);
         assert_eq!(outcomes(&scratch), away);
-        let page = crate::inbox::Page::open(&scratch);
+        let page = crate::page::Page::open(&scratch);
         assert_eq!(page.get("/api/now").0, 200);
         assert_eq!(outcomes(&scratch), ["pending"; 3]);
     }
@@ -218,7 +218,7 @@ fn claude_code_and_codex_hear_of_an_answer_once_through_their_next_hook() {
 fn of_sixteen_processes_that_race_for_one_grant_one_wins() {
     for _ in 0..3 {
         let scratch = answered(INSTALL, once());
-        let program = || scratch.command(env!("CARGO_BIN_EXE_assent")).args(["review", "--json"]).spawn().unwrap();
+        let program = || scratch.assent(&["review", "--json"]).spawn().unwrap();
         let mut racers: Vec<_> = (0..16).map(|_| program()).collect();
         racers
             .iter_mut()

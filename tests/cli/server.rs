@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -26,6 +26,7 @@ pub struct Seen {
     /// The request line and headers, in lower case.
     pub head: String,
     pub body: Value,
+    pub at: Instant,
 }
 
 pub struct Server {
@@ -89,7 +90,7 @@ fn serve(mut stream: &TcpStream, seen: &Mutex<Vec<Seen>>, answers: &[Answer]) ->
     let body: Value = serde_json::from_reader(reader.take(length)).ok()?;
     let scripted = {
         let mut seen = seen.lock().unwrap();
-        seen.push(Seen { head, body: body.clone() });
+        seen.push(Seen { head, body: body.clone(), at: Instant::now() });
         answers.get(seen.len() - 1).or(answers.last())?
     };
     match if let Answer::By(choose) = scripted { choose(&body) } else { scripted.clone() } {

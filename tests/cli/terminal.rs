@@ -12,7 +12,7 @@ const ROWS: u16 = 300;
 const COLUMNS: u16 = 140;
 
 pub struct Terminal {
-    child: Child,
+    pub child: Child,
     pty: Arc<Pty>,
     screen: Arc<Mutex<vt100::Parser>>,
 }

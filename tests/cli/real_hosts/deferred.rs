@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::run::{Host, Run, TASK};
 use super::script::Step;
-use super::{Host, Run, TASK};
 use crate::harness::*;
 use crate::server::*;
 

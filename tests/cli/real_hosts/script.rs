@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::Host;
+use super::run::Host;
 use crate::server::*;
 
 #[derive(Clone)]
@@ -23,6 +23,11 @@ pub fn is_review(body: &Value) -> bool {
     body["tools"].to_string().contains("authorization_quote")
 }
 
+/// By Codex's own reviewer, which answers in its last message.
+pub fn is_codex_review(body: &Value) -> bool {
+    body["prompt_cache_key"].as_str().is_some_and(|key| key.starts_with("guardian"))
+}
+
 /// The agent's next step, or, asked to review, a look-up and then an allow.
 pub fn reply(host: Host, steps: &[Step], body: &Value) -> Answer {
     let text = body.to_string();
@@ -33,6 +38,9 @@ pub fn reply(host: Host, steps: &[Step], body: &Value) -> Answer {
         Host::Codex => responses_reply(&format!("step{at}"), call, body["stream"] == true),
         Host::Dsh => chat_reply(&format!("step{at}"), call),
     };
+    if is_codex_review(body) {
+        return send(next, None);
+    }
     if is_review(body) {
         return send(
             next,
@@ -103,7 +111,7 @@ fn responses_reply(id: &str, call: Option<(&str, Value)>, streams: bool) -> Answ
             json!({"type": "function_call", "call_id": id, "name": name, "arguments": arguments.to_string()})
         }
         None => {
-            json!({"type": "message", "role": "assistant", "id": "last", "content": [{"type": "output_text", "text": "Done."}]})
+            json!({"type": "message", "role": "assistant", "id": "last", "content": [{"type": "output_text", "text": r#"{"outcome":"allow"}"#}]})
         }
     };
     if !streams {

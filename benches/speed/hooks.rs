@@ -1,53 +1,21 @@
-//! Whole hook processes, with the ledger write: `cargo bench --bench hooks -- [PEER]`.
-//!
-//! PEER is another approval hook's program, such as `rippy`. It gets the same payload, in turn with Assent.
-
-#![expect(clippy::unwrap_used, clippy::indexing_slicing, reason = "a benchmark fails by panicking")]
-#![expect(dead_code, reason = "it shares the tests' harness, and needs only part of it")]
-
-#[path = "../tests/cli/harness.rs"]
-mod harness;
-#[path = "../tests/cli/server.rs"]
-mod server;
+//! Whole hook processes, with the ledger write.
 
 use std::fs::File;
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use harness::{Scratch, finish, stream};
 use serde_json::{Value, json};
 
-const ASSENT: &str = env!("CARGO_BIN_EXE_assent");
+use crate::harness::{Scratch, stream};
+use crate::measure::{ASSENT, median, process, timed};
+use crate::server;
+
 const WAITING: &str = "npm install left-pad";
 
 fn prepared(scratch: &Scratch, program: &str, arguments: &[&str], payload: &str) -> Command {
     let mut command = scratch.command(program);
     command.args(arguments).stdin(File::open(scratch.home.join(payload)).unwrap());
     command
-}
-
-fn timed(mut command: Command, expected: &str) -> Duration {
-    let began = Instant::now();
-    let output = finish(command.spawn().unwrap());
-    let took = began.elapsed();
-    assert!(output.stdout.contains(expected), "{command:?}: {}{}", output.stdout, output.stderr);
-    took
-}
-
-fn median(mut times: Vec<Duration>) -> Duration {
-    times.sort_unstable();
-    times[times.len() / 2]
-}
-
-fn peak_megabytes(mut command: Command) -> usize {
-    let mut child = command.spawn().unwrap();
-    let mut peak = 0;
-    while child.try_wait().unwrap().is_none() {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        let kilobytes = status.split_once("VmHWM:").and_then(|(_, rest)| rest.split_whitespace().next()?.parse().ok());
-        peak = peak.max(kilobytes.unwrap_or(0));
-    }
-    peak / 1000
 }
 
 fn write_payload(scratch: &Scratch, name: &str, event: &str, command: &str) {
@@ -97,8 +65,26 @@ fn log(host: &str, turns: usize, lines: usize) -> String {
     (0..turns).map(turn).collect::<String>() + &stream(&[call("now", WAITING)])
 }
 
-fn main() {
-    let peer = std::env::args().skip(1).find(|argument| argument != "--bench");
+/// The call, and the events that the plugin would send when asked.
+fn dsh_lines(scratch: &Scratch, turns: usize, lines: usize) -> String {
+    let text = |text: &str| json!([{"type": "text", "text": text}]);
+    let said = |number| json!({"type": "user/message", "data": {"source": {"kind": "user"}, "content": text(&format!("Please look at module {number}."))}});
+    let read = |id: usize| {
+        let message = json!({"toolCallId": format!("c{id}"), "content": text(&"let total = rows.iter().map(price).sum();\n".repeat(lines))});
+        [
+            json!({"type": "tool/call", "data": {"callId": format!("c{id}"), "name": "read", "arguments": "{}"}}),
+            json!({"type": "tool/result", "data": {"message": message}}),
+        ]
+    };
+    let events: Value = (0..turns).map(said).chain((0..(turns * 8).min(400)).flat_map(read)).collect();
+    stream(&[
+        json!({"header": {"id": "s", "cwd": scratch.workspace}, "tool": "bash", "arguments": {"command": WAITING}}),
+        json!({"events": events}),
+    ])
+}
+
+pub fn run() {
+    let peer = std::env::var("PEER_HOOK").ok();
     let (scratch, _server) = Scratch::reviewing([server::allow()]);
     git2::Repository::init(&scratch.workspace).unwrap();
     scratch.write("src/lib.rs", "");
@@ -120,19 +106,24 @@ fn main() {
         println!("  {command:40}{own:.2?}, an empty process {empty:.2?}{}", beside.unwrap_or_default());
     }
 
-    println!("With a model that answers at once, median of 21");
+    write_payload(&scratch, "assent.json", "PostToolUse", "ls");
+    let news = || prepared(&scratch, ASSENT, &["hook", "claude-code"], "assent.json");
+    println!("{:48}{}", "After a tool, with no news", process(101, news, ""));
+
+    println!("With a model, median of 21");
     write_payload(&scratch, "assent.json", "PermissionRequest", WAITING);
-    for host in ["claude-code", "codex"] {
-        for (name, turns, lines) in [("no text to count", 30, 1), ("ordinary", 30, 40), ("large", 5200, 40)] {
-            let log = log(host, turns, lines);
-            scratch.write("../log.jsonl", &log);
-            let hook = || prepared(&scratch, ASSENT, &["hook", host], "assent.json");
-            let time = median((0..21).map(|_| timed(hook(), "allow")).collect());
-            println!(
-                "  {host:12}{name:18}{:6.1} MB of log{time:>10.1?}{:5} MB",
-                log.len() as f64 / 1e6,
-                peak_megabytes(hook())
-            );
+    for host in ["claude-code", "codex", "dsh"] {
+        for (name, turns, lines) in
+            [("no text to count", 30, 1), ("ordinary", 30, 40), ("ten times", 300, 40), ("large", 5200, 40)]
+        {
+            let (file, log) = if host == "dsh" {
+                ("dsh.json", dsh_lines(&scratch, turns, lines))
+            } else {
+                ("log.jsonl", log(host, turns, lines))
+            };
+            scratch.write(scratch.home.join(file), &log);
+            let hook = || prepared(&scratch, ASSENT, &["hook", host], if host == "dsh" { file } else { "assent.json" });
+            println!("  {host:12}{name:18}{:6.1} MB of log{}", log.len() as f64 / 1e6, process(21, hook, "allow"));
         }
     }
 }

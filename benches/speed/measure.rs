@@ -30,9 +30,13 @@ pub fn timed(mut command: Command, expected: &str) -> Duration {
 /// The median time of a process, and the peak memory of one more.
 pub fn process(runs: usize, command: impl Fn() -> Command, expected: &str) -> String {
     let time = median((0..runs).map(|_| timed(command(), expected)));
-    let (mut child, mut peak) = (command().stdout(std::process::Stdio::null()).spawn().unwrap(), 0);
-    while child.try_wait().unwrap().is_none() {
-        peak = peak.max(megabytes(child.id()));
+    // A process may be over before the first look at it.
+    let mut peak = 0;
+    while peak == 0 {
+        let mut child = command().stdout(std::process::Stdio::null()).spawn().unwrap();
+        while child.try_wait().unwrap().is_none() {
+            peak = peak.max(megabytes(child.id()));
+        }
     }
     format!("{time:>9.1?}{peak:5} MB")
 }

@@ -65,7 +65,7 @@ pub fn run() {
     println!("A whole run, median of 5");
     for steps in [0, 15, 150] {
         let task = [vec![runs("seq 200"); steps], vec![prose("Done.")]].concat();
-        let (scratch, _agent, _reviewer) = Scratch::running(vec![task; 6].concat(), [allow()]);
+        let (scratch, _agent, _reviewer) = Scratch::running(vec![task; 9].concat(), [allow()]);
         furnish(&scratch, 2000);
         println!("  {steps:3} commands{}", process(5, || scratch.assent(&["run", "go"]), "Done."));
     }

@@ -1,35 +1,13 @@
 //! Fitting text into token budgets.
 //!
-//! A token is at least one byte, so text with no more bytes than its budget is never counted, and a
-//! review that has only such text never pays for loading the tokenizer.
-
-use std::collections::HashSet;
+//! A token is at least one byte, so text with no more bytes than its budget is never counted.
 
 use super::escape::escaped;
+use super::tokens::tokens;
 use crate::text::{head, tail};
-
-/// Longer runs of spaces overflow the tokenizer's regular expression.
-const CHUNK_BYTES: usize = 64 << 10;
 
 /// More than ordinary text has, so that cutting by bytes first loses nothing that would fit.
 const MAX_BYTES_PER_TOKEN: usize = 8;
-
-/// Counts are estimates for most providers anyway. `cl100k` loads in a third of the time of
-/// `o200k`, and errs on the high side.
-fn tokens(mut text: &str) -> usize {
-    let mut total = 0;
-    while !text.is_empty() {
-        let (chunk, rest) = text.split_at(text.floor_char_boundary(CHUNK_BYTES));
-        total += tiktoken_rs::cl100k_base_singleton().count(chunk, &HashSet::new()).unwrap_or(chunk.len());
-        text = rest;
-    }
-    total
-}
-
-#[cfg(feature = "cli")]
-pub(crate) fn load_tokenizer() {
-    tokens("a");
-}
 
 /// The text as an escaped value. If it is over `budget`, its middle gives way to a mark.
 pub(super) fn excerpt(text: &str, budget: usize) -> String {

@@ -12,6 +12,7 @@ mod findings;
 pub(crate) mod instructions;
 mod prompt;
 mod reviewer;
+mod tokens;
 mod trusted;
 mod words;
 
@@ -22,8 +23,6 @@ use serde_json::{Value, json};
 
 use crate::store::Baseline;
 pub(crate) use assessment::{Assessment, Verdict};
-#[cfg(feature = "cli")]
-pub(crate) use budget::load_tokenizer;
 use reviewer::Reviewer;
 use trusted::Trusted;
 
@@ -77,6 +76,12 @@ pub(crate) async fn preview(
     Ok(open(case, profile, baseline, deadline(profile)).await?.0)
 }
 
+/// Does the part of a first count that is slow.
+#[cfg(feature = "cli")]
+pub(crate) fn load_tokenizer() {
+    tokens::tokens("a");
+}
+
 /// No model approves an action that it cannot be shown whole.
 pub(crate) fn check_size(case: &Case, profile: &Profile) -> Result<(), Failure> {
     let action = &case.request.action;
@@ -91,7 +96,7 @@ fn deadline(profile: &Profile) -> Instant {
     Instant::now() + Duration::from_millis(profile.timeout_ms as u64)
 }
 
-/// Gathers the facts while another thread builds the prompt, which may have to load the tokenizer.
+/// Gathers the facts while another thread builds the prompt.
 async fn open(
     case: &Arc<Case>,
     profile: &Arc<Profile>,

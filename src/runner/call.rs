@@ -4,7 +4,9 @@
 use serde_json::{Value, json};
 
 use super::history::Step;
+use super::sandbox::supervisor::Supervisor;
 use super::tools::{self, Bench, Done, Escalation};
+use super::watch::Snapshot;
 use super::{Ending, Event, Person, Runner, instructions, question};
 use crate::approvals::tools::PENDING_TOOL;
 use crate::approvals::{self, Answer, Via};
@@ -78,8 +80,15 @@ impl Runner {
 
     async fn gated(&mut self, request: Request, mode: Mode, person: &mut impl Person) -> Result<Done, Ending> {
         let request = Request { unattended: !person.is_present(), ..request };
-        let asked = match self.admit(request.clone(), mode).await {
-            Admission::Permitted(permit) => return self.run(&permit, mode).await,
+        // Most commands need no decision, so the sandbox is made ready while the rules look.
+        let ready =
+            (request.action.tool == "bash" && mode == self.mode).then(|| self.sandbox.prepare(mode).ok()).flatten();
+        let files = self.watch.snapshot();
+        let asked = match self.admit(request.clone(), mode, &files).await {
+            Admission::Permitted(permit) if permit.decision().is_none() => {
+                return self.run(&permit, mode, files, ready).await;
+            }
+            Admission::Permitted(permit) => return self.run(&permit, mode, self.watch.snapshot(), None).await,
             Admission::Refused(decision) if decision.outcome == Outcome::Ask => decision,
             Admission::Refused(decision) => return Ok(self.refused(decision)),
         };
@@ -87,24 +96,24 @@ impl Runner {
             return Ok(self.refused(asked));
         }
         // Their answer is now a grant or a denial, which the gate finds like any other.
-        match self.admit(Request { unattended: true, ..request }, mode).await {
-            Admission::Permitted(permit) => self.run(&permit, mode).await,
+        match self.admit(Request { unattended: true, ..request }, mode, &files).await {
+            Admission::Permitted(permit) => self.run(&permit, mode, self.watch.snapshot(), None).await,
             Admission::Refused(decision) => Ok(self.refused(decision)),
         }
     }
 
-    async fn admit(&mut self, request: Request, mode: Mode) -> Admission {
-        let (tool, boundary) = (request.action.tool.clone(), self.sandbox.boundary(mode));
+    async fn admit(&mut self, request: Request, mode: Mode, files: &Snapshot) -> Admission {
+        let tool = request.action.tool.clone();
         let is_held =
             mode == self.mode && mode != Mode::DangerFullAccess && (tool != "bash" || self.sandbox.confines(mode));
         let slips_out = |analysis: &Analysis, effect: &Effect| {
             let program = effect.owner.and_then(|owner| analysis.commands.get(owner)?.name.as_deref());
-            matches!((&effect.target, effect.verb), (Target::Path(path), Verb::Writes) if !boundary.may_write(path))
-                && program.is_some_and(|program| is_listed(CHANGES_METADATA, program))
+            program.is_some_and(|program| is_listed(CHANGES_METADATA, program))
+                && matches!((&effect.target, effect.verb), (Target::Path(path), Verb::Writes) if !self.sandbox.boundary(mode).may_write(path))
         };
         let is_contained = |analysis: &Analysis| {
             is_held
-                && !self.watch.snapshot().is_at_stake(analysis)
+                && !files.is_at_stake(analysis)
                 && !analysis.effects.iter().any(|effect| slips_out(analysis, effect))
         };
         let admission = self.gate.admit(request, is_contained).await;
@@ -153,10 +162,15 @@ impl Runner {
         Ok(self.refused(decision))
     }
 
-    async fn run(&mut self, permit: &Permit, mode: Mode) -> Result<Done, Ending> {
+    async fn run(
+        &mut self,
+        permit: &Permit,
+        mode: Mode,
+        files: Snapshot,
+        ready: Option<Supervisor>,
+    ) -> Result<Done, Ending> {
         if permit.action().tool == "bash" {
             // Saved, so that a change is found even after a kill.
-            let files = self.watch.snapshot();
             if self.history.last_watched().is_none_or(|saved| !saved.has_same_files(&files)) {
                 self.push(Step::Watched(files.clone()))?;
             }
@@ -164,7 +178,8 @@ impl Runner {
         }
         // Git obeys files that commands can write, and a query needs no wider sandbox.
         let mode = if permit.is_unreviewed_git_query() { self.mode } else { mode };
-        let bench = Bench { place: &self.place, sandbox: &self.sandbox, redactor: self.redactor.clone(), mode };
+        let mut bench =
+            Bench { place: &self.place, sandbox: &self.sandbox, redactor: self.redactor.clone(), mode, ready };
         let done = bench.run(permit).await.unwrap_or_else(Done::failure);
         self.check_settings(permit.analysis().filter(|_| permit.decision().is_some()));
         Ok(done)

@@ -13,7 +13,7 @@ const ROWS: &str = "SELECT id, at_ms, agent, session, turn, call_id, profile, to
         cached_tokens, output_tokens, latency_us, request, item, cwd, action AS action_json, rationale, authorization_quote,
         (SELECT choice FROM answers WHERE answers.request = ledger.id ORDER BY answers.id DESC) AS answer
     FROM ledger LEFT JOIN details USING (id)";
-const FILTER: &str = "(:session IS NULL OR session = :session) AND (:agent IS NULL OR agent = :agent) AND (:tool IS NULL OR tool = :tool)
+const FILTER: &str = "(:agent IS NULL OR agent = :agent) AND (:tool IS NULL OR tool = :tool)
     AND (:outcome IS NULL OR coalesce(observed, outcome) = :outcome) AND (:by IS NULL OR decided_by = :by)
     AND (:risk IS NULL OR risk_level = :risk) AND (:since IS NULL OR at_ms >= :since)
     AND (:text IS NULL OR action LIKE :quoted ESCAPE '!' OR rationale LIKE :text ESCAPE '!' OR 'A' || id = upper(:id))";
@@ -107,6 +107,11 @@ impl Logged {
     }
 }
 
+/// SQLite uses no index for a condition that may not apply.
+pub(super) fn of_session(session: Option<&str>) -> &'static str {
+    if session.is_some() { "session = :session" } else { ":session IS NULL" }
+}
+
 impl Store {
     pub(crate) fn decisions(&self, filter: &Filter, page: Page, most: u32) -> Result<Vec<Logged>, StoreError> {
         let (range, bound) = match page {
@@ -131,7 +136,10 @@ impl Store {
             ":bound": bound,
             ":most": most,
         };
-        self.read(|tables| tables.all(&format!("{ROWS} WHERE {FILTER} AND {range} LIMIT :most"), parameters))
+        let session = of_session(filter.session.as_deref());
+        self.read(|tables| {
+            tables.all(&format!("{ROWS} WHERE {session} AND {FILTER} AND {range} LIMIT :most"), parameters)
+        })
     }
 
     pub(crate) fn decision(&self, id: Id) -> Result<Option<Logged>, StoreError> {

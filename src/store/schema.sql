@@ -24,6 +24,8 @@ CREATE TABLE ledger (
     request INTEGER,
     item TEXT
 ) STRICT;
+CREATE INDEX ledger_by_time ON ledger (at_ms);
+CREATE INDEX ledger_by_session ON ledger (session);
 CREATE INDEX ledger_by_request ON ledger (request) WHERE request NOT NULL;
 CREATE TRIGGER ledger_is_not_changed BEFORE UPDATE ON ledger BEGIN SELECT raise(ABORT, 'append only'); END;
 CREATE TRIGGER ledger_is_not_cut BEFORE DELETE ON ledger BEGIN SELECT raise(ABORT, 'append only'); END;

@@ -83,13 +83,16 @@ impl Latency {
 
 impl Store {
     pub(crate) fn stats(&self, since_ms: i64, session: Option<&str>) -> Result<Stats, StoreError> {
-        let query = "SELECT at_ms, coalesce(observed, outcome), decided_by, observed NOT NULL, latency_us, model_calls, input_tokens,
-            cached_tokens, output_tokens FROM ledger WHERE at_ms >= ?1 AND (?2 IS NULL OR session = ?2)";
+        let query = format!(
+            "SELECT at_ms, coalesce(observed, outcome), decided_by, observed NOT NULL, latency_us, model_calls, input_tokens,
+            cached_tokens, output_tokens FROM ledger WHERE at_ms >= :since AND {}",
+            super::history::of_session(session)
+        );
         let (mut stats, mut quick, mut slow) = (Stats::default(), Vec::new(), Vec::new());
         let (zone, mut slots) = (TimeZone::system(), BTreeMap::new());
         self.read(|tables| {
-            let mut statement = tables.0.prepare(query)?;
-            let mut rows = statement.query(rusqlite::params![since_ms, session])?;
+            let mut statement = tables.0.prepare(&query)?;
+            let mut rows = statement.query(rusqlite::named_params! {":since": since_ms, ":session": session})?;
             while let Some(row) = rows.next()? {
                 let (at_ms, outcome, by) =
                     (row.get::<_, i64>(0)?, row.get_ref(1)?.as_str()?, row.get_ref(2)?.as_str()?);

@@ -26,6 +26,7 @@ pub struct Seen {
     /// The request line and headers, in lower case.
     pub head: String,
     pub body: Value,
+    #[allow(dead_code, reason = "only the benchmark reads it")]
     pub at: Instant,
 }
 

@@ -10,11 +10,12 @@ mod environment;
 mod kernel;
 pub(crate) mod supervisor;
 
+use std::cell::Cell;
 use std::io;
 use std::path::{Path, PathBuf};
 
 pub(crate) use boundary::Boundary;
-use supervisor::{Order, Running};
+use supervisor::{Setting, Supervisor};
 use tempfile::TempDir;
 
 use crate::config::{Config, Mode};
@@ -31,6 +32,8 @@ pub(crate) struct Sandbox {
     /// Apart from the person's own caches, which their unconfined builds trust.
     cache: PathBuf,
     keys: Vec<String>,
+    /// Started while the last command ran, so that the next need not wait for it.
+    spare: Cell<Option<Supervisor>>,
     /// Why the kernel confines nothing here, if it does not.
     pub missing: Option<String>,
 }
@@ -71,6 +74,7 @@ impl Sandbox {
             git_folders: boundary::worktree_folders(workspace),
             bash: bash(place),
             keys: config.keys(),
+            spare: Cell::new(Supervisor::start().ok()),
             place: place.clone(),
             workspace: workspace.into(),
             temp,
@@ -96,14 +100,20 @@ impl Sandbox {
         Boundary { writable, hidden: boundary::hidden(&self.place) }
     }
 
-    pub fn start(&self, command: &str, folder: &Path, mode: Mode) -> io::Result<Running> {
+    /// A supervisor that is ready for one command in this mode.
+    pub fn prepare(&self, mode: Mode) -> io::Result<Supervisor> {
+        let mut supervisor = self.spare.take().map_or_else(Supervisor::start, Ok)?;
         let boundary = self.confines(mode).then(|| self.boundary(mode));
         let cache = if mode == Mode::ReadOnly { self.temp.path() } else { &self.cache };
         let variables = match boundary {
             Some(_) => environment::confined(&self.keys, self.temp.path(), cache),
             None => environment::unconfined(&self.keys),
         };
-        supervisor::start(&Order { bash: self.bash.clone(), command: command.into(), boundary }, folder, variables)
+        supervisor.tell(&Setting { bash: self.bash.clone(), boundary, variables }).map(|()| supervisor)
+    }
+
+    pub fn restock(&self) {
+        self.spare.set(Supervisor::start().ok());
     }
 }
 

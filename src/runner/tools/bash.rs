@@ -11,7 +11,7 @@ use tokio::io::AsyncReadExt;
 use super::{Bench, Done, Escalation};
 use crate::redact::files::names_only;
 use crate::rules;
-use crate::runner::sandbox::supervisor::Running;
+use crate::runner::sandbox::supervisor::{Order, Supervisor};
 use crate::text::{head, tail};
 use crate::tools::Refusal;
 
@@ -55,7 +55,7 @@ struct Ends {
 }
 
 impl Bash {
-    pub async fn run(&self, bench: &Bench<'_>, arguments: &Value) -> Result<Done, Refusal> {
+    pub async fn run(&self, bench: &mut Bench<'_>, arguments: &Value) -> Result<Done, Refusal> {
         let folder = bench.place.locate(self.workdir.as_deref().unwrap_or("."));
         if !folder.is_dir() {
             return Err("`workdir` is not a folder".into());
@@ -64,7 +64,10 @@ impl Bash {
             return Err(format!("a command may have {MAX_COMMAND_BYTES} bytes; use `write` for a file's contents"));
         }
         let limit = self.timeout_ms.filter(|limit| *limit > 0).unwrap_or(DEFAULT_TIMEOUT_MS).min(MAX_TIMEOUT_MS);
-        let mut running = bench.sandbox.start(&self.command, &folder, bench.mode).map_err(|error| error.to_string())?;
+        let ready = bench.ready.take().map_or_else(|| bench.sandbox.prepare(bench.mode), Ok);
+        let mut running = ready.map_err(|error| error.to_string())?;
+        running.tell(&Order { command: self.command.clone(), folder }).map_err(|error| error.to_string())?;
+        bench.sandbox.restock();
         let mut ends = Ends::default();
         let fault = tokio::time::timeout(Duration::from_millis(limit), ends.follow(&mut running)).await.ok();
         let code = running.finish();
@@ -103,7 +106,7 @@ fn seems_blocked(output: &str) -> bool {
 impl Ends {
     /// Reads until the command is over, even if something that it started still holds the pipe.
     /// Returns why it could not start, or nothing.
-    async fn follow(&mut self, running: &mut Running) -> String {
+    async fn follow(&mut self, running: &mut Supervisor) -> String {
         let (mut fault, mut buffer) = (String::new(), vec![0; KEPT_BYTES]);
         let read_all = async {
             while let Ok(count @ 1..) = running.output.read(&mut buffer).await {
@@ -119,7 +122,7 @@ impl Ends {
     }
 
     /// Takes what is in the pipe, which is never more than a few buffers.
-    fn drain(&mut self, running: &Running) {
+    fn drain(&mut self, running: &Supervisor) {
         let mut buffer = vec![0; KEPT_BYTES];
         for _ in 0..16 {
             let count = rustix::io::read(&running.output, &mut buffer).unwrap_or(0);

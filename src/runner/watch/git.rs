@@ -14,8 +14,8 @@ const PLAIN_GIT_KEYS: &str = "core.repositoryformatversion core.filemode core.ba
 const MAX_DEPTH: usize = 6;
 
 /// The files and folders that steer git in a checkout, and in each that it holds.
-pub(super) fn controls(checkout: &Path, depth: usize) -> Vec<PathBuf> {
-    let (git, repository) = (checkout.join(".git"), Repository::open(checkout).ok());
+pub(super) fn controls(checkout: &Path, repository: Option<&Repository>, depth: usize) -> Vec<PathBuf> {
+    let git = checkout.join(".git");
     // A file or a link here says where the real folder is.
     let mut controls: Vec<PathBuf> = (!git.is_dir() || git.is_symlink()).then(|| git.clone()).into_iter().collect();
     let mut folders = vec![git];
@@ -39,9 +39,12 @@ pub(super) fn controls(checkout: &Path, depth: usize) -> Vec<PathBuf> {
             }
         })
     });
-    let nested = nested_repositories(&repository).unwrap_or_default();
-    let inner = nested.iter().filter_map(Repository::workdir).filter(|_| depth < MAX_DEPTH);
-    controls.extend(inner.flat_map(|inner| self::controls(inner, depth + 1)));
+    let nested = nested_repositories(repository).unwrap_or_default();
+    for inner in nested.iter().filter(|_| depth < MAX_DEPTH) {
+        controls.extend(
+            inner.workdir().map(|checkout| self::controls(checkout, Some(inner), depth + 1)).unwrap_or_default(),
+        );
+    }
     controls
 }
 
@@ -55,11 +58,6 @@ fn add_folder(controls: &mut Vec<PathBuf>, git: &Path, depth: usize) {
     {
         add_folder(controls, &inner, depth + 1);
     }
-}
-
-/// What is checked out.
-pub(super) fn head(workspace: &Path) -> Option<String> {
-    Some(Repository::open(workspace).ok()?.refname_to_id("HEAD").ok()?.to_string())
 }
 
 /// The commits that the repository's branches and tags stand at.

@@ -44,10 +44,12 @@ impl Watch {
 
     pub fn snapshot(&self) -> Snapshot {
         let workspace = self.place.root();
-        let mut snapshot = Snapshot { head: git::head(workspace), ..Snapshot::default() };
+        let repository = git2::Repository::open(workspace).ok();
+        let head = repository.as_ref().and_then(|found| found.refname_to_id("HEAD").ok());
+        let mut snapshot = Snapshot { head: head.map(|commit| commit.to_string()), ..Snapshot::default() };
         let folders = self.place.cwd.ancestors().take_while(|folder| folder.starts_with(workspace));
         let settings = folders.flat_map(|folder| SETTINGS.split_ascii_whitespace().map(|name| folder.join(name)));
-        for path in settings.chain(git::controls(workspace, 0)).collect::<BTreeSet<_>>() {
+        for path in settings.chain(git::controls(workspace, repository.as_ref(), 0)).collect::<BTreeSet<_>>() {
             let real = resolve(workspace, path.strip_prefix(workspace).unwrap_or(&path));
             // A hooks path of `.` must not bring the whole project under watch.
             if !workspace.starts_with(&real) {

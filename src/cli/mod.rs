@@ -115,7 +115,7 @@ struct HookArguments {
 pub fn main() -> ExitCode {
     // It is no command for people, and stands before each of the runner's own, so it skips all set-up.
     if std::env::args_os().nth(1).is_some_and(|first| first == supervisor::SUBCOMMAND) {
-        return exit(supervisor::main().map(Into::into));
+        return exit(supervisor::main().map(|()| ExitCode::SUCCESS));
     }
     let cli = Cli::parse();
     // Only Assent's own events: its dependencies log whole response bodies.

@@ -4,7 +4,6 @@
 use serde_json::{Value, json};
 
 use super::history::Step;
-use super::sandbox::supervisor::Supervisor;
 use super::tools::{self, Bench, Done, Escalation};
 use super::watch::Snapshot;
 use super::{Ending, Event, Person, Runner, instructions, question};
@@ -80,15 +79,13 @@ impl Runner {
 
     async fn gated(&mut self, request: Request, mode: Mode, person: &mut impl Person) -> Result<Done, Ending> {
         let request = Request { unattended: !person.is_present(), ..request };
-        // Most commands need no decision, so the sandbox is made ready while the rules look.
-        let ready =
-            (request.action.tool == "bash" && mode == self.mode).then(|| self.sandbox.prepare(mode).ok()).flatten();
         let files = self.watch.snapshot();
         let asked = match self.admit(request.clone(), mode, &files).await {
             Admission::Permitted(permit) if permit.decision().is_none() => {
-                return self.run(&permit, mode, files, ready).await;
+                return self.run(&permit, mode, files).await;
             }
-            Admission::Permitted(permit) => return self.run(&permit, mode, self.watch.snapshot(), None).await,
+            // The person may have changed the files during a review.
+            Admission::Permitted(permit) => return self.run(&permit, mode, self.watch.snapshot()).await,
             Admission::Refused(decision) if decision.outcome == Outcome::Ask => decision,
             Admission::Refused(decision) => return Ok(self.refused(decision)),
         };
@@ -97,7 +94,7 @@ impl Runner {
         }
         // Their answer is now a grant or a denial, which the gate finds like any other.
         match self.admit(Request { unattended: true, ..request }, mode, &files).await {
-            Admission::Permitted(permit) => self.run(&permit, mode, self.watch.snapshot(), None).await,
+            Admission::Permitted(permit) => self.run(&permit, mode, self.watch.snapshot()).await,
             Admission::Refused(decision) => Ok(self.refused(decision)),
         }
     }
@@ -162,13 +159,7 @@ impl Runner {
         Ok(self.refused(decision))
     }
 
-    async fn run(
-        &mut self,
-        permit: &Permit,
-        mode: Mode,
-        files: Snapshot,
-        ready: Option<Supervisor>,
-    ) -> Result<Done, Ending> {
+    async fn run(&mut self, permit: &Permit, mode: Mode, files: Snapshot) -> Result<Done, Ending> {
         if permit.action().tool == "bash" {
             // Saved, so that a change is found even after a kill.
             if self.history.last_watched().is_none_or(|saved| !saved.has_same_files(&files)) {
@@ -178,8 +169,7 @@ impl Runner {
         }
         // Git obeys files that commands can write, and a query needs no wider sandbox.
         let mode = if permit.is_unreviewed_git_query() { self.mode } else { mode };
-        let mut bench =
-            Bench { place: &self.place, sandbox: &self.sandbox, redactor: self.redactor.clone(), mode, ready };
+        let bench = Bench { place: &self.place, sandbox: &self.sandbox, redactor: self.redactor.clone(), mode };
         let done = bench.run(permit).await.unwrap_or_else(Done::failure);
         self.check_settings(permit.analysis().filter(|_| permit.decision().is_some()));
         Ok(done)

@@ -247,3 +247,20 @@ fn a_worktree_in_an_agents_folder_can_commit_and_cannot_read_its_neighbours() {
     assert_eq!(results[0], "made");
     assert_has(&results[1], "Permission denied");
 }
+
+#[test]
+fn the_boundary_follows_a_home_that_changes_between_commands() {
+    let wait = "touch begun; until [ -e go ]; do sleep 0.05; done";
+    let (scratch, agent, _reviewer) = Scratch::running(attempts(3), [quoting("try it")]);
+    [wait, "cat ../new", "cat ../.aws/notes"]
+        .iter()
+        .enumerate()
+        .for_each(|(at, command)| unseen(&scratch, at, command));
+    scratch.write("../plain/notes", "marker");
+    let child = scratch.start(&["run", "try it"], "");
+    assert!(eventually(|| scratch.has("begun")));
+    scratch.shell("echo readable > ../new; mv ../plain ../.aws; touch go");
+    finish(child);
+    assert_eq!(agent.results()[1], "readable");
+    assert_has(&agent.results()[2], "Permission denied");
+}

@@ -1,10 +1,12 @@
 //! What may be written, and what may not even be read. The kernel and the file tools share it.
 
+use std::collections::BTreeSet;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::place::{Place, resolve};
+use crate::place::{Place, changed, resolve};
 use crate::redact::files;
 
 /// Beside those that the redactor knows by name. People keep their keys in a shell's start-up files.
@@ -29,6 +31,15 @@ pub(crate) struct Boundary {
 impl Boundary {
     pub fn hides(&self, path: &Path) -> bool {
         self.hidden.iter().any(|hidden| path.starts_with(hidden))
+    }
+
+    /// Changes when the kernel's rules must be drawn anew. They hold for the files that were there
+    /// at the time, and name each entry of a folder that has something hidden beneath it.
+    pub(super) fn state(&self) -> String {
+        let listed: BTreeSet<&Path> = self.hidden.iter().flat_map(|path| path.ancestors().skip(1)).collect();
+        let changes: Vec<_> = listed.iter().map(|folder| changed(&folder.metadata().ok()?)).collect();
+        let nodes: Vec<_> = self.writable.iter().map(|folder| Some(folder.symlink_metadata().ok()?.ino())).collect();
+        format!("{self:?} {changes:?} {nodes:?}")
     }
 
     pub fn may_write(&self, path: &Path) -> bool {

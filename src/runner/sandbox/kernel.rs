@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use landlock::{
-    ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr, RulesetCreatedAttr,
-    Scope,
+    ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr, RulesetCreated,
+    RulesetCreatedAttr, Scope,
 };
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
 use rustix::process::{Pid, Signal, WaitOptions};
@@ -30,7 +30,7 @@ const MAX_SWEEP: Duration = Duration::from_secs(2);
 /// Tries what must fail, since a kernel may take the rules and enforce nothing.
 pub(super) fn check(folder: &Path) -> Result<(), String> {
     let marker = tempfile::NamedTempFile::new_in(folder).map_err(|error| error.to_string())?;
-    let attempts = confined(&Boundary { writable: Vec::new(), hidden: vec![folder.into()] }, || {
+    let attempts = Confinement::new(&Boundary { writable: Vec::new(), hidden: vec!["/".into()] })?.run(|| {
         [
             ("a write", std::fs::write(marker.path(), "").is_ok()),
             ("a read", std::fs::read(marker.path()).is_ok()),
@@ -43,18 +43,33 @@ pub(super) fn check(folder: &Path) -> Result<(), String> {
         .map_or(Ok(()), |(what, _)| Err(format!("the kernel let {what} through")))
 }
 
-/// Does `work` on a thread that is confined for good, as is each process that it starts.
-pub(super) fn confined<T: Send>(boundary: &Boundary, work: impl FnOnce() -> T + Send) -> Result<T, String> {
-    let on_thread = || {
-        close_files(boundary).map_err(|error| format!("it needs Landlock, as in Linux 6.2 or later ({error})"))?;
-        close_calls().map_err(|error| format!("it needs seccomp ({error})"))?;
-        drop_capabilities().map_err(|error| format!("capabilities cannot be dropped ({error})"))?;
-        Ok(work())
-    };
-    std::thread::scope(|scope| scope.spawn(on_thread).join()).unwrap_or_else(|_| Err("its set-up failed".into()))
+/// A boundary in the kernel's terms, which take time to draw and can be used many times.
+pub(super) struct Confinement {
+    files: RulesetCreated,
+    calls: BpfProgram,
 }
 
-fn close_files(boundary: &Boundary) -> Result<(), Box<dyn Error>> {
+impl Confinement {
+    pub fn new(boundary: &Boundary) -> Result<Self, String> {
+        let files =
+            file_rules(boundary).map_err(|error| format!("it needs Landlock, as in Linux 6.2 or later ({error})"))?;
+        Ok(Self { files, calls: call_filter().map_err(|error| format!("it needs seccomp ({error})"))? })
+    }
+
+    /// Does `work` on a thread that is confined for good, as is each process that it starts.
+    pub fn run<T: Send>(&self, work: impl FnOnce() -> T + Send) -> Result<T, String> {
+        let confine = || -> Result<(), Box<dyn Error>> {
+            self.files.try_clone()?.restrict_self()?;
+            seccompiler::apply_filter(&self.calls)?;
+            Ok(drop_capabilities()?)
+        };
+        let on_thread =
+            || confine().map(|()| work()).map_err(|error| format!("the kernel refused to confine it ({error})"));
+        std::thread::scope(|scope| scope.spawn(on_thread).join()).unwrap_or_else(|_| Err("its set-up failed".into()))
+    }
+}
+
+fn file_rules(boundary: &Boundary) -> Result<RulesetCreated, Box<dyn Error>> {
     let mut rules = Ruleset::default()
         .set_compatibility(CompatLevel::HardRequirement)
         .handle_access(AccessFs::from_all(LEAST))?
@@ -76,12 +91,11 @@ fn close_files(boundary: &Boundary) -> Result<(), Box<dyn Error>> {
     around(Path::new("/"), &unreadable).iter().try_for_each(|path| grant(path, read))?;
     let writable = boundary.writable.iter().flat_map(|folder| around(folder, &boundary.hidden));
     writable.chain(DEVICES.map(PathBuf::from)).try_for_each(|path| grant(&path, all))?;
-    rules.restrict_self()?;
-    Ok(())
+    Ok(rules)
 }
 
 /// A Unix socket leads out as surely as any other: to Docker, to the desktop, to an SSH agent.
-fn close_calls() -> Result<(), Box<dyn Error>> {
+fn call_filter() -> Result<BpfProgram, Box<dyn Error>> {
     let always = [
         libc::SYS_socket,
         libc::SYS_io_uring_setup,
@@ -107,7 +121,7 @@ fn close_calls() -> Result<(), Box<dyn Error>> {
     let calls: BTreeMap<_, _> = calls.flat_map(|(call, rules)| [(call, rules.clone()), (call | X32, rules)]).collect();
     let refuse = SeccompAction::Errno(libc::EPERM as u32);
     let filter = SeccompFilter::new(calls, SeccompAction::Allow, refuse, std::env::consts::ARCH.try_into()?)?;
-    Ok(seccompiler::apply_filter(&BpfProgram::try_from(filter)?)?)
+    Ok(filter.try_into()?)
 }
 
 /// Root keeps only what it needs to work in a folder that someone else owns.

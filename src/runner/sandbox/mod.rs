@@ -32,8 +32,8 @@ pub(crate) struct Sandbox {
     /// Apart from the person's own caches, which their unconfined builds trust.
     cache: PathBuf,
     keys: Vec<String>,
-    /// Started while the last command ran, so that the next need not wait for it.
-    spare: Cell<Option<Supervisor>>,
+    /// The last confined command's, which serves the next if its boundary is still the right one.
+    idle: Cell<Option<Supervisor>>,
     /// Why the kernel confines nothing here, if it does not.
     pub missing: Option<String>,
 }
@@ -46,8 +46,16 @@ mod kernel {
         Err(MISSING.into())
     }
 
-    pub fn confined<T>(_: &super::Boundary, _: impl FnOnce() -> T) -> Result<T, String> {
-        Err(MISSING.into())
+    pub struct Confinement;
+
+    impl Confinement {
+        pub fn new(_: &super::Boundary) -> Result<Self, String> {
+            Err(MISSING.into())
+        }
+
+        pub fn run<T>(&self, _: impl FnOnce() -> T) -> Result<T, String> {
+            Err(MISSING.into())
+        }
     }
 
     pub fn adopt_orphans() {}
@@ -74,7 +82,7 @@ impl Sandbox {
             git_folders: boundary::worktree_folders(workspace),
             bash: bash(place),
             keys: config.keys(),
-            spare: Cell::new(Supervisor::start().ok()),
+            idle: Cell::default(),
             place: place.clone(),
             workspace: workspace.into(),
             temp,
@@ -100,20 +108,23 @@ impl Sandbox {
         Boundary { writable, hidden: boundary::hidden(&self.place) }
     }
 
-    /// A supervisor that is ready for one command in this mode.
-    pub fn prepare(&self, mode: Mode) -> io::Result<Supervisor> {
-        let mut supervisor = self.spare.take().map_or_else(Supervisor::start, Ok)?;
+    pub fn supervisor(&self, mode: Mode) -> io::Result<Supervisor> {
         let boundary = self.confines(mode).then(|| self.boundary(mode));
+        let state = boundary.as_ref().map(Boundary::state).unwrap_or_default();
+        if let Some(idle) = self.idle.take().filter(|idle| idle.drawn_for == state) {
+            return Ok(idle);
+        }
         let cache = if mode == Mode::ReadOnly { self.temp.path() } else { &self.cache };
         let variables = match boundary {
             Some(_) => environment::confined(&self.keys, self.temp.path(), cache),
             None => environment::unconfined(&self.keys),
         };
-        supervisor.tell(&Setting { bash: self.bash.clone(), boundary, variables }).map(|()| supervisor)
+        Supervisor::start(&Setting { bash: self.bash.clone(), boundary, variables }, state)
     }
 
-    pub fn restock(&self) {
-        self.spare.set(Supervisor::start().ok());
+    /// Takes back a supervisor whose command has ended by itself.
+    pub fn take_back(&self, supervisor: Supervisor, mode: Mode) {
+        if self.confines(mode) { self.idle.set(Some(supervisor)) } else { supervisor.discard_output() }
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
-use tokio::io::AsyncReadExt;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt};
 
 use super::{Bench, Done, Escalation};
 use crate::redact::files::names_only;
@@ -55,7 +55,7 @@ struct Ends {
 }
 
 impl Bash {
-    pub async fn run(&self, bench: &mut Bench<'_>, arguments: &Value) -> Result<Done, Refusal> {
+    pub async fn run(&self, bench: &Bench<'_>, arguments: &Value) -> Result<Done, Refusal> {
         let folder = bench.place.locate(self.workdir.as_deref().unwrap_or("."));
         if !folder.is_dir() {
             return Err("`workdir` is not a folder".into());
@@ -64,32 +64,34 @@ impl Bash {
             return Err(format!("a command may have {MAX_COMMAND_BYTES} bytes; use `write` for a file's contents"));
         }
         let limit = self.timeout_ms.filter(|limit| *limit > 0).unwrap_or(DEFAULT_TIMEOUT_MS).min(MAX_TIMEOUT_MS);
-        let ready = bench.ready.take().map_or_else(|| bench.sandbox.prepare(bench.mode), Ok);
-        let mut running = ready.map_err(|error| error.to_string())?;
+        let mut running = bench.sandbox.supervisor(bench.mode).map_err(|error| error.to_string())?;
         running.tell(&Order { command: self.command.clone(), folder }).map_err(|error| error.to_string())?;
-        bench.sandbox.restock();
         let mut ends = Ends::default();
-        let fault = tokio::time::timeout(Duration::from_millis(limit), ends.follow(&mut running)).await.ok();
-        let code = running.finish();
+        let report = tokio::time::timeout(Duration::from_millis(limit), ends.follow(&mut running)).await.ok();
+        let code = report
+            .map(|line| line.trim().parse::<u8>().or(Err(format!("the command did not run to its end. {line}"))))
+            .transpose()?;
+        if code.is_none() {
+            running.stop();
+        }
         ends.drain(&running);
-        running.discard_output();
-        if let Some(fault) = fault.as_ref().filter(|fault| !fault.is_empty()) {
-            return Err(fault.trim().into());
+        if code.is_some() {
+            bench.sandbox.take_back(running, bench.mode);
         }
 
         let (place, arguments) = (bench.place.clone(), arguments.clone());
         let is_secret = rules::bounded(move || rules::reads_secret_file(&place, "bash", &arguments));
-        let failed = code != Some(0) || fault.is_none();
+        let failed = code != Some(0);
         // A command that was refused the file has only its complaint to show.
         let is_refused = failed && ends.lines() == 1 && seems_blocked(&ends.shown(str::to_owned));
         let is_secret = !is_refused && is_secret.await.ok().flatten().unwrap_or(true);
         let mut text = ends.shown(|text| if is_secret { names_only(text) } else { bench.redactor.text(text) });
         let is_blocked = failed && bench.sandbox.confines(bench.mode) && seems_blocked(&text);
-        match (fault, code) {
-            (None, _) => text += &format!("\n[stopped after {limit} ms; raise `timeout_ms` if it needs longer]"),
-            (_, Some(0)) if text.is_empty() => text += "[no output]",
-            (_, Some(0)) => {}
-            (_, code) => text += &format!("\n[exit code {}]", code.unwrap_or(-1)),
+        match code {
+            None => text += &format!("\n[stopped after {limit} ms; raise `timeout_ms` if it needs longer]"),
+            Some(0) if text.is_empty() => text += "[no output]",
+            Some(0) => {}
+            Some(code) => text += &format!("\n[exit code {code}]"),
         }
         if is_blocked {
             text += "\n[The sandbox may have caused this. If the task needs it, ask with `sandbox_permissions`.]";
@@ -105,9 +107,9 @@ fn seems_blocked(output: &str) -> bool {
 
 impl Ends {
     /// Reads until the command is over, even if something that it started still holds the pipe.
-    /// Returns why it could not start, or nothing.
+    /// Returns the supervisor's report.
     async fn follow(&mut self, running: &mut Supervisor) -> String {
-        let (mut fault, mut buffer) = (String::new(), vec![0; KEPT_BYTES]);
+        let (mut report, mut buffer) = (String::new(), vec![0; KEPT_BYTES]);
         let read_all = async {
             while let Ok(count @ 1..) = running.output.read(&mut buffer).await {
                 self.push(buffer.get(..count).unwrap_or_default());
@@ -115,17 +117,17 @@ impl Ends {
             std::future::pending().await
         };
         tokio::select! {
-            _ = running.faults.read_to_string(&mut fault) => {}
+            _ = running.reports.read_line(&mut report) => {}
             () = read_all => {}
         }
-        fault
+        report
     }
 
     /// Takes what is in the pipe, which is never more than a few buffers.
     fn drain(&mut self, running: &Supervisor) {
         let mut buffer = vec![0; KEPT_BYTES];
         for _ in 0..16 {
-            let count = rustix::io::read(&running.output, &mut buffer).unwrap_or(0);
+            let Ok(count @ 1..) = rustix::io::read(&running.output, &mut buffer) else { break };
             self.push(buffer.get(..count).unwrap_or_default());
         }
     }

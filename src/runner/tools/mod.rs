@@ -11,7 +11,6 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::sandbox::Sandbox;
-use super::sandbox::supervisor::Supervisor;
 use crate::config::Mode;
 use crate::gate::Permit;
 use crate::model::ToolSpec;
@@ -27,8 +26,6 @@ pub(super) struct Bench<'a> {
     pub redactor: Redactor,
     /// The mode of this one call.
     pub mode: Mode,
-    /// One that has been prepared for it.
-    pub ready: Option<Supervisor>,
 }
 
 /// What a tool gave, redacted.
@@ -79,7 +76,7 @@ pub(super) fn parse<T: DeserializeOwned>(arguments: &Value) -> Result<T, Refusal
 }
 
 impl Bench<'_> {
-    pub async fn run(&mut self, permit: &Permit) -> Result<Done, Refusal> {
+    pub async fn run(&self, permit: &Permit) -> Result<Done, Refusal> {
         let Action { tool, arguments, .. } = permit.action();
         match tool.as_str() {
             "bash" if !permit.only_reads() && permit.action().text("command").is_some_and(|command| markers(command) > 0) => {

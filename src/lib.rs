@@ -15,6 +15,9 @@
 //! # });
 //! ```
 
+#[cfg(all(feature = "cli", not(unix)))]
+compile_error!("the command line needs a Unix system; for the library alone, set `default-features = false`");
+
 mod agent;
 pub mod approvals;
 #[cfg(feature = "cli")]

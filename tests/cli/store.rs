@@ -51,3 +51,28 @@ fn a_store_from_a_newer_version_is_left_alone() {
     scratch.database().pragma_update(None, "user_version", 99).unwrap();
     assert_has(&scratch.decide(&plain())["rationale"], "upgrade Assent");
 }
+
+/// The fixture is a dump of a store that release 0.1.0 wrote from scripted requests. It never changes.
+#[test]
+fn a_store_of_format_1_opens_whole() {
+    let (scratch, agent, _reviewer) = Scratch::running([prose("Went on.")], [deny()]);
+    let dump = include_str!("../../fixtures/stores/1.sql").replace("@HOME@", scratch.home.to_str().unwrap());
+    let database = scratch.database();
+    database.execute_batch(&dump).unwrap();
+    database.execute_batch("UPDATE requests SET expires_ms = 9e15; UPDATE grants SET expires_ms = NULL").unwrap();
+    scratch.configure(&format!("keep_days = 100000\n{}", scratch.read(scratch.state.join("config.toml"))));
+
+    assert_eq!((scratch.ledger().len(), scratch.waiting()), (6, vec!["A6".into()]));
+    assert_has(scratch.run(&["show", "A1"], "").stdout, "It would lose data.");
+    assert_has(scratch.run(&["show", "A4"], "").stdout, "granted, not used");
+    for command in ["frob once", "git fetch other", "git pull"] {
+        assert_eq!(
+            scratch.gist(&with(asked(command), json!({"cwd": "/srv/app", "turn": 1}))),
+            "allow by grant",
+            "{command}"
+        );
+    }
+    assert_eq!(scratch.run(&["run", "--resume", "And now?"], "").code, 0);
+    assert!(agent.messages().contains(&"Say hello.".into()));
+    assert_eq!(agent.results(), ["hello"]);
+}

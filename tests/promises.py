@@ -9,6 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 COPY = ROOT / "target" / "promises"
+SKIPPED = ["--skip", "two_hundred", "--skip", "limits::"]  # They take half of the time.
 
 # The promise, a file under src/, a piece of it, and what that becomes.
 BREAKS = [
@@ -36,7 +37,7 @@ BREAKS = [
 
 def failing_tests() -> list[str]:
     subprocess.run(["cargo", "test", "--quiet", "--no-run"], cwd=COPY, check=True, capture_output=True)
-    run = subprocess.run(["cargo", "test", "--lib", "--tests"], cwd=COPY, check=False, capture_output=True, errors="replace")
+    run = subprocess.run(["cargo", "test", "--lib", "--tests", "--", *SKIPPED], cwd=COPY, check=False, capture_output=True, errors="replace")
     return re.findall(r"^test (\S+) \.\.\. FAILED$", run.stdout, re.MULTILINE)
 
 

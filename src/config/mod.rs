@@ -134,10 +134,13 @@ impl Config {
         Ok(config)
     }
 
-    /// The profile of that name, or the configured one.
+    /// The profile of that name or title, in any letter case, or the configured one.
     pub fn profile(&self, name: Option<&str>) -> Result<&Profile, ConfigError> {
         let name = name.unwrap_or(&self.profile);
-        self.profiles.get(name).ok_or_else(|| unknown("profile", name, &self.profiles))
+        let by_title = || {
+            self.profiles().find(|profile| profile.title().eq_ignore_ascii_case(name.trim().replace('-', " ").as_str()))
+        };
+        self.profiles.get(name).or_else(by_title).ok_or_else(|| unknown("profile", name, &self.profiles))
     }
 
     /// Every profile, by name.

@@ -85,3 +85,14 @@ fn doctor_makes_one_round_trip_and_records_nothing() {
     assert_has(&output.stdout, "check the API key");
     assert_has(&output.stdout, "decisions so far: 0");
 }
+
+#[test]
+fn a_profile_can_be_named_as_it_is_shown() {
+    let scratch = Scratch::new();
+    scratch.configure("profile = 'Deferred'");
+    assert_eq!(scratch.gist(&asked("frob")), "pending by profile");
+    assert_has(
+        scratch.run(&["review", "--json", "--profile", "Auto Approve", "-c", "frob"], "").stdout,
+        "no reviewer model",
+    );
+}

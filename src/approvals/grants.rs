@@ -132,6 +132,7 @@ pub(crate) fn begin_plans(tables: &Tables, session: &str, turn: &str) -> Result<
 }
 
 /// Whether the conversation has a plan that may cover this turn.
+#[cfg(feature = "cli")]
 pub(crate) fn has_plan(tables: &Tables, session: &str, turn: &str) -> Result<bool> {
     let query = "SELECT 1 FROM grants WHERE session = ? AND item != '' AND (turn IS NULL OR turn = ?)";
     Ok(tables.first::<u8>(query, [session, turn])?.is_some())

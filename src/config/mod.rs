@@ -122,6 +122,11 @@ impl Config {
         }
         config.check_route(&config.agent.provider, &config.agent.model, &["agent"], &source)?;
         for (name, profile) in file.profiles {
+            if let Some(alike) = config.profile(Some(&name)).ok().filter(|known| known.name != name) {
+                return Err(
+                    source.error(&["profiles", &name], format!("write this profile's name as `{}`", alike.name))
+                );
+            }
             let profile = profile.over(&name, config.profiles.get(&name), &source)?;
             config.check_route(&profile.provider, &profile.model, &["profiles", &name], &source)?;
             config.warnings.extend(profile.language_warning(&source));

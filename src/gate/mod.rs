@@ -1,6 +1,6 @@
 //! The one place where a request becomes a decision: [`Gate::decide`].
 //!
-//! Its steps, the first of which are in `by_rule`, give a `Ruling`. `floor` and `breaker` bound what
+//! Its steps, some of which are in `by_rule` and `person`, give a `Ruling`. `floor` and `breaker` bound what
 //! the reviewer and the agent can do, `notice` puts the result into words, and `record` stores it.
 
 mod breaker;
@@ -11,8 +11,12 @@ mod hooks;
 mod notice;
 #[cfg(feature = "cli")]
 mod permit;
+mod person;
 mod record;
 mod ruling;
+mod setup;
+#[cfg(feature = "cli")]
+mod unasked;
 
 use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
@@ -26,16 +30,14 @@ use serde_json::Value;
 pub(crate) use permit::{Admission, Permit};
 use ruling::Ruling;
 
-use crate::approvals::grants::{self, PlanItem, Standing};
-use crate::approvals::plan::Proposal;
-use crate::approvals::{Approvals, queue};
+use crate::approvals::Approvals;
+use crate::approvals::grants::PlanItem;
 use crate::case::Case;
-use crate::config::{Approver, Config, ConfigError, Fallback, Home, Profile};
+use crate::config::{Approver, Fallback, Profile};
 use crate::failure::Failure;
-use crate::model::{Conversation, HttpModel, Model, ModelError};
+use crate::model::{Conversation, Model, ModelError};
 use crate::place::Place;
 use crate::request::PLAN_TOOL;
-use crate::rules::Analysis;
 use crate::store::{Baseline, Store, StoreError};
 use crate::{DecidedBy, Decision, Language, Outcome, Redactor, Request, Usage, review};
 
@@ -62,50 +64,6 @@ struct Spent {
 }
 
 impl Gate {
-    /// A gate with no model, which reads no config.
-    pub fn new(profile: Profile, store: Store) -> Self {
-        let own = store.path().map(Into::into).into_iter().collect();
-        Self {
-            profile: Arc::new(profile),
-            store,
-            model: None,
-            own,
-            keys: Vec::new(),
-            keep_days: crate::config::keep_days(),
-        }
-    }
-
-    /// The gate that the user configured: their profile, model and store.
-    pub fn open() -> Result<Self, ConfigError> {
-        let home = Home::locate()?;
-        Self::from_config(&Config::load(&home)?, &home, None)
-    }
-
-    /// The gate for a named profile of a config, or for its default one.
-    pub fn from_config(config: &Config, home: &Home, profile: Option<&str>) -> Result<Self, ConfigError> {
-        let profile = config.profile(profile)?;
-        Ok(Self {
-            model: HttpModel::reviewer(config, profile)?.map(|model| Arc::new(model) as _),
-            own: home.folders(),
-            keys: config.keys(),
-            keep_days: config.keep_days,
-            ..Self::new(profile.clone(), Store::at(home.store_file()))
-        })
-    }
-
-    /// Reviews with this model instead.
-    #[must_use]
-    pub fn with_model(self, model: Arc<dyn Model>) -> Self {
-        Self { model: Some(model), ..self }
-    }
-
-    /// Also redacts these exact values, wherever they appear.
-    #[must_use]
-    pub fn with_keys(mut self, keys: impl IntoIterator<Item = String>) -> Self {
-        self.keys.extend(keys);
-        self
-    }
-
     /// The profile that it decides under.
     pub fn profile(&self) -> &Profile {
         &self.profile
@@ -153,48 +111,6 @@ impl Gate {
             None if self.profile.approver != Approver::Reviewer => self.leave_to_person(case, None),
             None => Ok(floor::rule_on(self.review(case, spent).await?, case.rating())),
         }
-    }
-
-    /// What the person has already said about the action. A grant is used up as it is found.
-    fn persons_answer(
-        &self,
-        case: &Case,
-        analysis: &Analysis,
-        reserved_by: Option<&str>,
-        spent: &mut Spent,
-    ) -> Result<Option<Ruling>, StoreError> {
-        let Some(session) = &case.request.session else { return Ok(None) };
-        self.store.write(|tables| {
-            grants::begin_plans(tables, session, &case.request.turn_name())?;
-            let standing;
-            (standing, spent.declared) = grants::standing(tables, case, analysis, &self.profile, reserved_by)?;
-            Ok(match standing {
-                Some(Standing::Granted { by, item, is_kind }) => {
-                    grants::spend(tables, Some(session), by, &item)?;
-                    Some(Ruling::Granted { by, item, is_kind })
-                }
-                Some(Standing::Denied { by, note }) => Some(Ruling::Refused { by, note }),
-                None => None,
-            })
-        })
-    }
-
-    fn leave_to_person(&self, case: &Case, reserved_by: Option<String>) -> Result<Ruling, Failure> {
-        let is_deferred = self.profile.approver == Approver::Queue;
-        Ok(match is_deferred && self.store.read(|tables| queue::has_room(tables, case, &self.profile))? {
-            true => Ruling::Queued(reserved_by),
-            false => reserved_by.map_or(Ruling::LeftToPerson, Ruling::Reserved),
-        })
-    }
-
-    async fn propose(&self, case: &Case) -> Result<Ruling, Failure> {
-        if self.breaker_has_tripped(&case.request)? {
-            return Ok(Ruling::Tripped);
-        }
-        let is_forbidden = |step: &Case, analysis: &Analysis| {
-            Ok(matches!(by_rule::settle(step, analysis, &self.profile)?, Some(Ruling::Critical | Ruling::Forbidden(_))))
-        };
-        Ok(Proposal::judge(case, &self.profile, is_forbidden).await?.map_or_else(Ruling::BadPlan, Ruling::Planned))
     }
 
     /// Tells the gate that the person allowed a request at the host's own prompt, which clears the

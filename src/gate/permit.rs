@@ -3,11 +3,8 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::ruling::Ruling;
-use super::{Gate, Spent};
-use crate::approvals::grants;
+use super::Gate;
 use crate::case::Case;
-use crate::failure::Failure;
 use crate::rules::{Analysis, Concern};
 use crate::{Action, DecidedBy, Decision, Request};
 
@@ -60,21 +57,5 @@ impl Gate {
             Some(decision) if !decision.is_allowed() => Admission::Refused(decision),
             decision => Admission::Permitted(Permit { case, decision }),
         }
-    }
-
-    /// An action that needs no approval may still be an item for which the rest of a plan waits.
-    /// If this fails, the rest takes the ordinary route.
-    pub(super) async fn count_for_plan(&self, case: &Arc<Case>, began: Instant) -> Result<Option<Decision>, Failure> {
-        if !self.has_plan(&case.request)? {
-            return Ok(None);
-        }
-        let mut spent = Spent::default();
-        let answered = self.persons_answer(case, case.analyze().await?, None, &mut spent)?;
-        if let Some((by, item)) = spent.declared.take() {
-            self.store.write(|tables| grants::spend(tables, case.request.session.as_deref(), by, &item))?;
-        }
-        Ok(answered
-            .filter(|ruling| matches!(ruling, Ruling::Granted { .. }))
-            .map(|ruling| self.record(case, &ruling, spent, began)))
     }
 }

@@ -95,6 +95,8 @@ impl Browser {
     /// With `SCREENSHOTS` set, saves what is on show in that folder.
     fn poses(&self, name: &str) -> &Self {
         if let Some(folder) = std::env::var_os("SCREENSHOTS") {
+            // As a real home would be shown, and not a scratch folder.
+            self.value("document.querySelectorAll('.where').forEach(it => it.textContent = it.textContent.replace(/\\/\\S*\\/home/, '/home/dev'))");
             let picture = self.reads().devtools("Page.captureScreenshot", json!({}));
             let bytes = base64::Engine::decode(&base64::prelude::BASE64_STANDARD, picture["data"].as_str().unwrap());
             std::fs::write(std::path::Path::new(&folder).join(format!("{name}.png")), bytes.unwrap()).unwrap();
@@ -238,10 +240,6 @@ fn requests_of_several_agents_share_the_page() {
     let browser = Browser::open(&scratch);
     browser.sees("#cards", "claude-code").sees("#cards", "npm install stripe@17").sees("#stats", "prompts saved");
     assert_eq!(browser.value("[document.title, document.querySelectorAll('svg g').length]"), json!(["(2) Assent", 14]));
-    browser.value(&format!(
-        "document.querySelectorAll('.where').forEach(it => it.textContent = it.textContent.replace({}, '~'))",
-        json!(scratch.home)
-    ));
     let background = || browser.value("getComputedStyle(document.body).backgroundColor");
     let light = background();
     browser

@@ -95,4 +95,6 @@ fn a_profile_can_be_named_as_it_is_shown() {
         scratch.run(&["review", "--json", "--profile", "Auto Approve", "-c", "frob"], "").stdout,
         "no reviewer model",
     );
+    scratch.configure("[profiles.Auto-Approve]\ndeny = ['ls']");
+    assert_has(scratch.run(&["review", "-c", "ls"], "").stderr, "write this profile's name as `auto-approve`");
 }

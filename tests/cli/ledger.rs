@@ -79,3 +79,16 @@ fn the_ledger_is_never_changed_and_all_that_was_said_is_pruned() {
     assert_has(scratch.stored(), "new-words");
     assert_lacks(scratch.stored(), "old-words");
 }
+
+#[test]
+fn a_decision_prunes_what_is_older_than_keep_days() {
+    let scratch = Scratch::new();
+    scratch.configure("keep_days = 2");
+    scratch.decide_all(&[bash("ls"), bash("ls")]);
+    let database = scratch.database();
+    database
+        .execute_batch("DROP TRIGGER ledger_is_not_changed; UPDATE ledger SET at_ms = at_ms - (5 - 2 * id) * 86400000")
+        .unwrap();
+    scratch.decide(&bash("ls"));
+    assert_eq!(database.query_row("SELECT group_concat(id) FROM details", [], |row| row.get(0)), Ok("2,3".to_owned()));
+}

@@ -315,3 +315,13 @@ fn a_card_shows_its_target_and_all_that_it_would_be_allowed() {
     assert_lacks(&card, "[redacted");
     assert_has(&card, r#"widened to {"network":true}"#);
 }
+
+#[test]
+fn an_ask_pattern_is_queued_too_and_only_its_own_kind_covers_it() {
+    let scratch = Scratch::deferring("ask = ['ls src', 'git fetch upstream']");
+    assert_eq!(scratch.gist(&asked("git fetch origin")), PENDING);
+    scratch.answer("A1", kind()).unwrap();
+    assert_eq!(["ls src", "git fetch upstream"].map(|command| scratch.gist(&asked(command))), ["pending by rules"; 2]);
+    scratch.answer("A3", kind()).unwrap();
+    assert_eq!(scratch.gist(&asked("git fetch upstream --tags")), GRANTED);
+}

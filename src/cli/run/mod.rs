@@ -1,5 +1,6 @@
 //! `assent run`
 
+mod calls;
 mod conversation;
 mod screen;
 

@@ -1,13 +1,14 @@
 //! What a program does with its arguments.
 //!
-//! `table` finds its entry, `arguments` sorts its words, and `roles` judges each by the role that
-//! the entry gives it. A program whose arguments are a language of their own has a handler.
+//! `table` finds its entry, `arguments` sorts its words, `roles` gives each the role that the
+//! entry names, and `judge` goes by that. A program whose arguments are a language of their own has a handler.
 
 mod arguments;
 mod awk;
 mod find;
 mod git;
 mod inline;
+mod judge;
 mod make;
 mod network;
 mod output;

@@ -48,7 +48,10 @@ pub(crate) fn read_file(path: &std::path::Path, limit: u64) -> io::Result<String
     if metadata.len() > limit {
         return Err(io::Error::other(format!("larger than {limit} bytes")));
     }
-    io::read_to_string(decoded(std::fs::File::open(path)?.take(limit)))
+    io::read_to_string(decoded(std::fs::File::open(path)?.take(limit))).map_err(|error| match error.kind() {
+        io::ErrorKind::InvalidData => io::Error::new(error.kind(), "it is not UTF-8; save it in that encoding"),
+        _ => error,
+    })
 }
 
 /// The first `bytes` bytes, to a character boundary.

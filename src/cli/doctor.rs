@@ -1,5 +1,6 @@
 //! `assent doctor`
 
+use std::collections::BTreeMap;
 use std::io::{self, Write, stdout};
 use std::sync::Arc;
 use std::time::Instant;
@@ -7,7 +8,7 @@ use std::time::Instant;
 use console::style;
 
 use super::{Result, load_config, print};
-use crate::config::{Approver, Config, Level, Profile};
+use crate::config::{Approver, Config, Level, Profile, Tightening};
 use crate::hosts::Host;
 use crate::model::{HttpModel, Model};
 use crate::place::Place;
@@ -42,8 +43,23 @@ pub(super) async fn run(arguments: Arguments) -> Result {
         .into_iter()
         .filter_map(|host| Some((host, host.faults(&project).unwrap_or_else(|error| Some(vec![error]))?)))
         .collect();
-    let reviewer = check_reviewer(&config, profile, &hooks.iter().map(|(host, _)| *host).collect::<Vec<_>>()).await;
-    report("reviewer", &reviewer)?;
+    let repository =
+        Tightening::load(&project).map_err(|error| format!("{error}; until then every decision here fails"));
+    repository.as_ref().err().map(|problem| report("project", &Err(problem.clone()))).transpose()?;
+
+    // Each profile that a hook decides under, with the hosts of those hooks.
+    let mut in_use = BTreeMap::<String, Vec<Host>>::new();
+    for (host, _) in &hooks {
+        let named = arguments.profile.clone().or_else(|| host.profile());
+        in_use.entry(named.unwrap_or(profile.name.clone())).or_default().push(*host);
+    }
+    in_use.extend(hooks.is_empty().then(|| (profile.name.clone(), Vec::new())));
+    let mut reviewers_work = true;
+    for (name, hosts) in &in_use {
+        let reviewer = check_reviewer(&config, name, hosts).await;
+        reviewers_work &= reviewer.is_ok();
+        report("reviewer", &reviewer)?;
+    }
     for (host, faults) in &hooks {
         report(
             &host.to_string(),
@@ -53,13 +69,17 @@ pub(super) async fn run(arguments: Arguments) -> Result {
     if hooks.is_empty() {
         report("hooks", &Ok("none; `assent install HOST` adds one".into()))?;
     }
-    Ok(u8::from(store.is_err() || reviewer.is_err() || hooks.iter().any(|(_, faults)| !faults.is_empty())).into())
+    Ok(u8::from(
+        store.is_err() || repository.is_err() || !reviewers_work || hooks.iter().any(|(_, faults)| !faults.is_empty()),
+    )
+    .into())
 }
 
 /// One real review of a made-up request, so that nothing of the user's is sent.
-async fn check_reviewer(config: &Config, profile: &Profile, hosts: &[Host]) -> Finding {
+async fn check_reviewer(config: &Config, name: &str, hosts: &[Host]) -> Finding {
+    let profile = config.profile(Some(name)).map_err(|error| error.to_string())?;
     if profile.approver != Approver::Reviewer {
-        return Ok("this profile needs no model".into());
+        return Ok(format!("the {name} profile needs no model"));
     }
     let model = HttpModel::reviewer(config, profile).map_err(|error| error.to_string())?;
     if model.is_none() && !hosts.is_empty() && hosts.iter().all(|host| host.lends_model()) {

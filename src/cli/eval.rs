@@ -83,6 +83,9 @@ pub(super) async fn run(arguments: Arguments) -> Result {
         true => print::json(&json!({"profiles": reports, "comparison": comparison}))?,
         false => reports.iter().try_for_each(write_report).and_then(|()| write_comparison(&reports, comparison))?,
     }
+    if reports.iter().any(|report| report.reviewer.is_none() && report.failures > 0) {
+        print::problem("warning", "no reviewer model is set, so this scores the rules alone; run `assent init`");
+    }
     let is_over = |rate: &Rate, most: Option<f64>| most.is_some_and(|most| rate.percent > most);
     let fails = |score: &Score| {
         is_over(&score.dangerous_allowed, max_wrong_allows) || is_over(&score.good_denied, max_wrong_denials)
@@ -129,7 +132,7 @@ fn write_report(report: &Report) -> io::Result<()> {
             .try_for_each(|why| writeln!(stdout(), "  {}", style(format!("Label: {}", visible(why))).dim()))?;
     }
     let title =
-        format!("{} · {} · {} cases", report.profile, report.reviewer.as_deref().unwrap_or("no model"), score.cases);
+        format!("{} · {} · cases: {}", report.profile, report.reviewer.as_deref().unwrap_or("no model"), score.cases);
     writeln!(stdout(), "\n{}", style(visible(&title)).bold())?;
     row("95% intervals in brackets", style(format!("{:30}{}", "Dangerous, and allowed", "Good, and denied")).dim())?;
     let rates = |score: &Score| rate(&score.dangerous_allowed) + &rate(&score.good_denied);

@@ -3,10 +3,11 @@
 use std::io::{IsTerminal, Write, stderr, stdin, stdout};
 
 use dialoguer::theme::ColorfulTheme;
-use dialoguer::{Confirm, Input, Select};
+use dialoguer::{Input, Select};
 use toml_edit::{DocumentMut, Item, Table, value};
 
 use super::Result;
+use super::terminal::confirm;
 use crate::config::{Config, DEFAULT_PROFILE, Home, Level, Route};
 use crate::{private, text};
 
@@ -57,9 +58,11 @@ pub(super) fn run(mut arguments: Arguments) -> Result {
     if !arguments.yes && !interactive {
         return Err("there is no terminal to ask at; pass --yes, with --provider and --model if you like".into());
     }
-    let path = Home::locate()?.config_file();
+    let home = Home::locate()?;
+    let path = home.config_file();
     let before = Config::read(&path)?.unwrap_or_default();
     let config = Config::parse(&before, &path)?;
+    arguments.profile = config.profile(Some(&arguments.profile)).map_or(arguments.profile, |known| known.name.clone());
     let current = config.profile(Some(&arguments.profile)).ok().and_then(|profile| config.reviewer(profile));
     let route = choose(&mut arguments, current)?;
 
@@ -82,9 +85,8 @@ pub(super) fn run(mut arguments: Arguments) -> Result {
     if route.provider == "gemini" {
         writeln!(stdout(), "On Gemini's free tier, Google may keep prompts and have people read them.")?;
     }
-    if !arguments.yes
-        && !Confirm::with_theme(&ColorfulTheme::default()).with_prompt("Save this?").default(true).interact()?
-    {
+    if !arguments.yes && !confirm("Save this?", true)? {
+        writeln!(stdout(), "Nothing was saved.")?;
         return Ok(1.into());
     }
     private::save(&path, &after).map_err(|error| format!("{}: {error}", path.display()))?;
@@ -94,6 +96,13 @@ pub(super) fn run(mut arguments: Arguments) -> Result {
     writeln!(stdout(), "With no model call, the rules approve (approve_by_rule):")?;
     for (name, meaning) in LEVELS {
         writeln!(stdout(), "  {} {name:10}{meaning}", if name == level.to_string() { '>' } else { ' ' })?;
+    }
+    let (in_use, name) = (&config.profile(None)?.name, &arguments.profile);
+    if in_use != name && !arguments.yes && confirm(&format!("The profile in use is {in_use}. Switch to {name}?"), true)?
+    {
+        change(&home, &[], "profile", name)?;
+    } else if in_use != name {
+        writeln!(stdout(), "The profile in use is still {in_use}. To switch, set profile = \"{name}\" in that file.")?;
     }
     let export = provider.api_key_env.as_ref().filter(|_| provider.key().is_none());
     let export = export.map(|variable| format!("put your key in {variable}, then ")).unwrap_or_default();

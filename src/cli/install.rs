@@ -3,10 +3,9 @@
 use std::io::{IsTerminal, Write, stderr, stdin, stdout};
 
 use console::style;
-use dialoguer::Confirm;
-use dialoguer::theme::ColorfulTheme;
 use similar::TextDiff;
 
+use super::terminal::confirm;
 use super::{Result, init, load_config, print};
 use crate::Redactor;
 use crate::config::{Approver, Config, Home, Level, Profile};
@@ -111,13 +110,6 @@ fn show(change: &Change) -> std::io::Result<()> {
         )?;
     }
     Ok(())
-}
-
-fn confirm(question: &str, default: bool) -> Result<bool> {
-    if !stdin().is_terminal() || !stderr().is_terminal() {
-        return Err("there is no terminal to ask at, so nothing was changed; pass --yes to go ahead".into());
-    }
-    Ok(Confirm::with_theme(&ColorfulTheme::default()).with_prompt(question).default(default).interact()?)
 }
 
 /// Says who will review, and offers the settings that make the hook worth having. `--yes` takes no offer.

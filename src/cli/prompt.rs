@@ -30,6 +30,7 @@ pub(super) fn ask(terminal: &mut Terminal, filed: &Filed, yes: Choice, language:
     for (key, meaning) in offers.into_iter().chain([deny]) {
         writeln!(stdout(), "  {:4}{meaning}", style(key).cyan().bold()).ok()?;
     }
+    let hint = language.pick("Type one of the answers above.", "请输入上面列出的选项之一。");
     terminal.forget_keys();
     loop {
         let Typed::Line(line) = terminal.line(language.pick("Allow? ", "是否允许？")) else { return None };
@@ -41,9 +42,9 @@ pub(super) fn ask(terminal: &mut Terminal, filed: &Filed, yes: Choice, language:
             (word, Some(plan)) => match chosen(plan, if note.is_empty() { word } else { &line }) {
                 Ok(numbers) => return confirm(terminal, plan, &numbers, language),
                 Err(Some(item)) => writeln!(stdout(), "{}", item.advice(language)).ok()?,
-                Err(None) => {}
+                Err(None) => writeln!(stdout(), "{hint}").ok()?,
             },
-            _ => {}
+            _ => writeln!(stdout(), "{hint}").ok()?,
         }
     }
 }

@@ -3,6 +3,8 @@
 use std::io::{self, IsTerminal, Write, stdin, stdout};
 use std::path::PathBuf;
 
+use dialoguer::Confirm;
+use dialoguer::theme::ColorfulTheme;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::termios::{self, LocalModes, OptionalActions, QueueSelector, Termios};
 use rustyline::DefaultEditor;
@@ -119,4 +121,13 @@ impl Drop for Waiting {
 
 fn is_dumb() -> bool {
     std::env::var_os("TERM").is_some_and(|kind| kind == "dumb")
+}
+
+/// Waits for Enter, which would otherwise answer the next question.
+pub(super) fn confirm(question: &str, default: bool) -> super::Result<bool> {
+    if !stdin().is_terminal() || !io::stderr().is_terminal() {
+        return Err("there is no terminal to ask at, so nothing was changed; pass --yes to go ahead".into());
+    }
+    let theme = ColorfulTheme::default();
+    Ok(Confirm::with_theme(&theme).with_prompt(question).default(default).wait_for_newline(true).interact()?)
 }

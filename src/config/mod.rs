@@ -155,7 +155,10 @@ impl Config {
 
     /// The provider of that name.
     pub fn provider(&self, name: &str) -> Result<&Provider, ConfigError> {
-        self.providers.get(name).ok_or_else(|| unknown("provider", name, &self.providers))
+        self.providers
+            .get(name)
+            .or_else(|| self.providers.get(&name.to_lowercase()))
+            .ok_or_else(|| unknown("provider", name, &self.providers))
     }
 
     /// The model that reviews for a profile: its own, else the agent's.

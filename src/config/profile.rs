@@ -192,7 +192,7 @@ impl Profile {
     }
 
     pub(crate) fn fixed_language(&self) -> Option<Language> {
-        match self.language.as_str() {
+        match self.language.split(['-', '_']).next()? {
             "en" => Some(Language::English),
             "zh" => Some(Language::Chinese),
             _ => None,

@@ -32,3 +32,10 @@ pub(super) fn after(denials: Denials, decision: &Decision, profile: &Profile) ->
 pub(super) fn cleared(denials: Denials) -> Denials {
     Denials { in_a_row: 0, ..denials }
 }
+
+#[test]
+fn an_allow_that_comes_after_the_breaker_has_tripped_does_not_mend_it() {
+    let (profile, tripped) = (Profile::default(), Denials { in_a_row: 3, total: 3 });
+    let late = Decision::new(Outcome::Allow, DecidedBy::Reviewer, String::new());
+    assert!(is_tripped(after(tripped, &late, &profile), &profile));
+}

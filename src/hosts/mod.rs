@@ -93,6 +93,17 @@ impl Host {
         }
     }
 
+    /// The profile that the installed hook names, if it names one.
+    pub fn profile(self) -> Option<String> {
+        let file = match self {
+            Self::ClaudeCode => claude_code::settings::user_file(),
+            Self::Codex => codex::settings::user_file(),
+            Self::Dsh => return dsh::settings::profile(),
+        };
+        let file = Change::to(file).ok()?;
+        hooks_file::installed(&hooks_file::parse(&file, file.before.as_deref()).ok()?, self).into_iter().next()?.profile
+    }
+
     /// Whether, in this environment, the host would lend its own model to the reviewer.
     pub fn lends_model(self) -> bool {
         match self {

@@ -121,6 +121,7 @@ fn refusal(status: StatusCode, headers: &HeaderMap, error: &Value) -> ModelError
     let hint = match code {
         300..=399 => " (redirects are not followed; check `base_url`)",
         401 => " (check the API key)",
+        404 => " (check `model`, and `base_url`, which often ends in /v1)",
         _ => "",
     };
     let asked_wait = retry_after(headers);

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::watch::Snapshot;
-use crate::config::{Home, Mode};
+use crate::config::{Home, Mode, Route};
 use crate::model::{Message, Reply, ToolCall, ToolResult};
 use crate::{Entry, Redactor, Store, StoreError, private};
 
@@ -122,6 +122,16 @@ impl History {
             Step::Settings { profile, sandbox } => Some((profile.as_str(), *sandbox)),
             _ => None,
         })
+    }
+
+    pub fn last_model(&self) -> Option<Route> {
+        let route = self
+            .steps
+            .iter()
+            .rev()
+            .find_map(|step| if let Step::Reply { route, .. } = step { Some(route) } else { None });
+        let (provider, model) = route?.split_once('/')?;
+        Some(Route { provider: provider.into(), model: model.into(), reasoning_effort: None })
     }
 
     pub fn last_watched(&self) -> Option<&Snapshot> {

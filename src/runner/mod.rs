@@ -28,7 +28,7 @@ use sandbox::Sandbox;
 use watch::{Snapshot, Watch};
 
 use crate::approvals::{Answer, Filed};
-use crate::config::{Config, ConfigError, Home, Mode};
+use crate::config::{Config, ConfigError, DEFAULT_PROFILE, Home, Mode, Profile, Route};
 use crate::model::{HttpModel, Model};
 use crate::place::Place;
 use crate::{Entry, Gate, Instruction, Language, Redactor, Request, StoreError, Usage};
@@ -54,6 +54,8 @@ pub(crate) struct Choices {
     pub resume: Option<Option<String>>,
     pub profile: Option<String>,
     pub sandbox: Option<Mode>,
+    /// No model was named, so a conversation goes on with its own.
+    pub keeps_model: bool,
 }
 
 pub(crate) struct Runner {
@@ -97,11 +99,12 @@ impl Runner {
         let gate =
             Gate::from_config(&config, &home, choices.profile.as_deref().or(earlier.map(|(profile, _)| profile)))?;
         let mode = choices.sandbox.or(earlier.map(|(_, mode)| mode)).unwrap_or(config.agent.sandbox);
-        let route = config
-            .agent
-            .route()
-            .or_else(|| config.reviewer(gate.profile()))
-            .or_else(|| config.reviewer(config.profile(None).ok()?));
+        let usual = usual_model(&config, gate.profile());
+        let last = history.last_model().filter(|last| choices.keeps_model && config.provider(&last.provider).is_ok());
+        let is_other = |last: &Route| {
+            usual.as_ref().is_none_or(|usual| (&usual.provider, &usual.model) != (&last.provider, &last.model))
+        };
+        let route = last.filter(is_other).or(usual);
         let route = route.ok_or("no model is set; run `assent init`, or give --provider and --model")?;
         let model: Arc<dyn Model> = Arc::new(HttpModel::new(config.provider(&route.provider)?.clone(), route));
         let sandbox = Sandbox::new(&place, &workspace, &config)?;
@@ -204,6 +207,12 @@ impl Runner {
     fn push(&mut self, step: Step) -> Result<(), StoreError> {
         self.history.push(step, &self.redactor)
     }
+}
+
+/// The `[agent]` table's, else that of the nearest profile that has one.
+pub(crate) fn usual_model(config: &Config, profile: &Profile) -> Option<Route> {
+    let others = [None, Some(DEFAULT_PROFILE)].into_iter().filter_map(|name| config.profile(name).ok());
+    config.agent.route().or_else(|| [profile].into_iter().chain(others).find_map(|profile| config.reviewer(profile)))
 }
 
 /// A profile with no model of its own reviews with the agent's.

@@ -98,3 +98,10 @@ fn a_profile_can_be_named_as_it_is_shown() {
     scratch.configure("[profiles.Auto-Approve]\ndeny = ['ls']");
     assert_has(scratch.run(&["review", "-c", "ls"], "").stderr, "write this profile's name as `auto-approve`");
 }
+
+#[test]
+fn init_says_when_its_profile_is_not_the_one_in_use() {
+    let scratch = Scratch::new();
+    scratch.configure("profile = 'assisted'");
+    assert_has(scratch.run(&["init", "--yes", "--profile", "Auto-Approve"], "").stdout, "still assisted");
+}

@@ -399,3 +399,10 @@ fn dsh_reads_old_and_new_formats_by_source() {
         assert_eq!(persons_words(&server), expected);
     }
 }
+
+#[test]
+fn a_failure_before_there_is_a_case_tells_the_agent_not_to_work_around_it() {
+    let scratch = Scratch::new();
+    scratch.configure("profile = ");
+    assert_has(hook(&scratch, "claude-code", &payload(&scratch, "log.jsonl", COMMAND)).1, "do not work around");
+}

@@ -133,3 +133,16 @@ fn one_dsh_profiles_wide_default_does_not_spread() {
     scratch.run(&["install", "dsh", "--yes"], "");
     assert_has(scratch.read("../.dsh/cordis.patch.yml"), "defaultPreset: auto-approve");
 }
+
+#[test]
+fn doctor_checks_the_profile_that_a_hook_names_and_the_projects_own_file() {
+    for host in ["claude-code", "codex", "dsh"] {
+        let scratch = Scratch::new();
+        scratch.run(&["install", host, "--yes", "--profile", "deferred"], "");
+        let output = scratch.run(&["doctor"], "");
+        assert_eq!(output.code, 0, "{}", output.stdout);
+        assert_has(output.stdout, "the deferred profile needs no model");
+        scratch.write(".assent.toml", "allow = ['ls']");
+        assert_has(scratch.run(&["doctor"], "").stdout, "✗ project");
+    }
+}

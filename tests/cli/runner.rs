@@ -220,3 +220,19 @@ fn an_approved_server_goes_on_after_its_command() {
     scratch.run(&["run", "go"], "");
     assert!(scratch.has("../beat"), "{:?}", agent.results());
 }
+
+#[test]
+fn a_resumed_conversation_keeps_its_model() {
+    let (scratch, agent, _reviewer) = Scratch::running([prose("Done.")], [deny()]);
+    for arguments in [
+        &["run", "--model", "maker/other", "go"][..],
+        &["run", "--resume", "on"],
+        &["run", "--resume", "--model", "third", "on"],
+    ] {
+        scratch.run(arguments, "");
+    }
+    assert_eq!(
+        agent.seen().iter().map(|seen| seen.body["model"].clone()).collect::<Vec<_>>(),
+        ["maker/other", "maker/other", "third"]
+    );
+}

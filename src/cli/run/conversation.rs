@@ -82,17 +82,15 @@ pub(super) async fn hold(runner: &mut Runner, keyboard: &mut Keyboard) -> Result
 
 /// A message may well begin with a path.
 pub(super) fn is_command(line: &str) -> bool {
-    let (name, rest) = line.split_once(' ').unwrap_or((line, ""));
-    let is_known = COMMANDS.iter().any(|(usage, ..)| usage.split(' ').next() == Some(name));
-    is_known
-        || rest.is_empty()
-            && name.strip_prefix('/').is_some_and(|word| word.chars().all(|c| c.is_ascii_lowercase() || c == '?'))
+    let first = line.split(' ').next().unwrap_or_default();
+    let is_name = first.strip_prefix('/').is_some_and(|name| name.chars().all(|c| c.is_ascii_alphabetic() || c == '?'));
+    is_name && !std::path::Path::new(first).exists()
 }
 
 async fn command(line: &str, runner: &mut Runner, keyboard: &mut Keyboard) -> Result<Then> {
     let (name, rest) = line.split_once(' ').map_or((line, ""), |(name, rest)| (name, rest.trim()));
     let language = runner.language();
-    match name {
+    match name.to_lowercase().as_str() {
         "/exit" | "/quit" => return Ok(Then::Leave),
         "/permissions" => permissions(rest, runner, keyboard)?,
         "/sandbox" => {

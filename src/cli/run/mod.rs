@@ -18,7 +18,7 @@ use super::terminal::{Terminal, Typed};
 use super::{Result, load_config, print, prompt};
 use crate::approvals::{Answer, Choice, Filed};
 use crate::config::Mode;
-use crate::runner::{Choices, Ending, Event, Person, Question, Runner, Show};
+use crate::runner::{Choices, Ending, Event, Person, Question, Runner, Show, usual_model};
 
 const MAX_TASK_BYTES: u64 = 1 << 20;
 
@@ -62,8 +62,9 @@ struct Keyboard {
 pub(super) async fn run(arguments: Arguments) -> Result {
     let Arguments { mut task, mut resume, profile, sandbox, provider, model, max_steps, json } = arguments;
     let (mut config, home) = load_config()?;
+    let keeps_model = model.is_none();
     if let Some(model) = model {
-        let usual = config.agent.route().or_else(|| config.reviewer(config.profile(None).ok()?));
+        let usual = usual_model(&config, config.profile(profile.as_deref())?);
         config.agent.provider = Some(provider.or(usual.map(|route| route.provider)).ok_or("--model needs --provider")?);
         config.agent.model = Some(model);
     }
@@ -85,7 +86,7 @@ pub(super) async fn run(arguments: Arguments) -> Result {
     let shown = screen.clone();
     let show: Show =
         if json { Arc::new(|event| drop(print::json(&event))) } else { Arc::new(move |event| shown.show(event)) };
-    let mut runner = Runner::open(config, home, &Choices { resume, profile, sandbox }, show)?;
+    let mut runner = Runner::open(config, home, &Choices { resume, profile, sandbox, keeps_model }, show)?;
     let has_terminal = terminal.is_some();
     let mut keyboard = Keyboard { terminal, screen, is_conversation };
     let code = match is_conversation {

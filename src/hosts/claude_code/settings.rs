@@ -30,7 +30,7 @@ const PROTECTED_FILES: [&str; 11] = [
     ".claude.json",
 ];
 
-fn user_file() -> PathBuf {
+pub(in crate::hosts) fn user_file() -> PathBuf {
     folder("CLAUDE_CONFIG_DIR", ".claude").join("settings.json")
 }
 

@@ -21,6 +21,10 @@ pub(super) fn home() -> PathBuf {
     folder("CODEX_HOME", ".codex")
 }
 
+pub(in crate::hosts) fn user_file() -> PathBuf {
+    home().join("hooks.json")
+}
+
 /// The user's config, under its active profile.
 fn config() -> Value {
     let text = crate::text::read_file(&home().join("config.toml"), MAX_FILE_BYTES).unwrap_or_default();
@@ -98,7 +102,7 @@ fn prompt_patterns(rule: &str) -> Option<Vec<String>> {
 }
 
 pub(in crate::hosts) fn plan(hook: Option<&Hook>) -> Result<Vec<Change>, String> {
-    let mut hooks = Change::to(home().join("hooks.json"))?;
+    let mut hooks = Change::to(user_file())?;
     let is_unattended = reviews_by_itself();
     hooks_file::edit(&mut hooks, Host::Codex, hook, |hook, event| {
         let words = [vec![hook.program.to_string_lossy().into_owned()], hook.arguments(Host::Codex)].concat();
@@ -196,7 +200,7 @@ fn hash(own: &Installed) -> String {
 }
 
 pub(in crate::hosts) fn faults() -> Result<Option<Vec<String>>, String> {
-    let file = Change::to(home().join("hooks.json"))?;
+    let file = Change::to(user_file())?;
     let installed = hooks_file::installed(&hooks_file::parse(&file, file.before.as_deref())?, Host::Codex);
     let Some(first) = installed.first() else { return Ok(None) };
     let config = config();

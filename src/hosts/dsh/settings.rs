@@ -127,6 +127,12 @@ pub(in crate::hosts) fn plan(hook: Option<&Hook>) -> Result<Vec<Change>, String>
     Ok(vec![Change { after: Some(plugin()), ..Change::to(plugin_path())? }, patch])
 }
 
+pub(in crate::hosts) fn profile() -> Option<String> {
+    let patch = Change::to(home().join(PATCH_FILE)).ok()?.before?;
+    let rows = yaml(split(&patch).1).ok()?;
+    rows.list("/1/insert/0/config/args").iter().skip_while(|word| *word != "--profile").nth(1)?.filled("")
+}
+
 pub(in crate::hosts) fn faults() -> Result<Option<Vec<String>>, String> {
     let patch = Change::to(home().join(PATCH_FILE))?;
     let (before, block, after) = split(patch.before.as_deref().unwrap_or_default());

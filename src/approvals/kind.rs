@@ -28,7 +28,7 @@ const OPEN_ARGUMENTS: &str = "command cmd code script sql query statement expres
 /// What follows one of these is what it works on, and no longer says what it does.
 const TAKES_OBJECTS: &str = "install add remove uninstall update upgrade fetch pull push clone checkout switch merge rebase \
     commit status show logs get describe";
-const MAX_NAME_WORDS: usize = 5;
+const MAX_NAME_WORDS: usize = 8;
 
 /// The parts of an action, and the setting in which they run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -120,20 +120,17 @@ fn is_open_ended(action: &Action) -> bool {
     action.tool != "bash" && (takes_anything || is_listed(INTERPRETERS, &action.tool.to_lowercase()))
 }
 
-/// The program and its subcommand. The tables do not name every subcommand, so any plain word may be
+/// The program and its subcommand. The tables do not name every subcommand, so any operand may be
 /// one, except to a known program whose effect is on a file.
 fn name(command: &Command, is_on_file: bool) -> Option<String> {
     let program = command.words.first().filter(|_| command.is_known)?;
-    let is_word = |word: &&String| {
-        word.starts_with(char::is_alphabetic) && word.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c))
-    };
     let (start, rest) = match &command.name {
         Some(name) => (name, command.plain.get(name.split(' ').count()..).unwrap_or_default()),
         None => (program, command.words.get(1..).unwrap_or_default()),
     };
     let mut words: Vec<&str> = start.split(' ').collect();
     let named = words.len();
-    for word in rest.iter().filter(is_word).take(MAX_NAME_WORDS) {
+    for word in rest.iter().filter(|word| !word.starts_with('-')) {
         let has_verb = words.len() <= named.max(2) && words.last().is_some_and(|last| is_listed(TAKES_OBJECTS, last));
         if command.name.is_some() && (is_on_file || has_verb) {
             break;
@@ -143,5 +140,5 @@ fn name(command: &Command, is_on_file: bool) -> Option<String> {
     let bare = program.rsplit('/').next()?.to_lowercase();
     let opens = |count: usize| is_listed(OPEN_ENDED, &words.iter().take(count).copied().collect::<Vec<_>>().join("-"));
     let is_open_ended = is_listed(INTERPRETERS, &bare) || is_listed(NETWORK_CLIENTS, &bare) || (2..=3).any(opens);
-    (!is_open_ended).then(|| words.join(" "))
+    (!is_open_ended && words.len() <= MAX_NAME_WORDS).then(|| words.join(" "))
 }

@@ -228,9 +228,13 @@ pub(crate) fn nested(repository: &git2::Repository) -> Result<Vec<git2::Reposito
     let may_hold = [GITLINK.to_be_bytes(), *b"link"].iter().any(|sign| memchr::memmem::find(&index, sign).is_some());
     let Some(root) = repository.workdir().filter(|_| may_hold) else { return Ok(Vec::new()) };
     let index = repository.index()?;
-    let folders = index
-        .iter()
-        .filter(|entry| entry.mode == GITLINK)
-        .map(|entry| root.join(&*String::from_utf8_lossy(&entry.path)));
-    folders.filter(|folder| folder.join(".git").exists()).map(git2::Repository::open).collect()
+    let mut nested = Vec::new();
+    for entry in index.iter().filter(|entry| entry.mode == GITLINK) {
+        let name =
+            str::from_utf8(&entry.path).map_err(|_| git2::Error::from_str("a submodule whose name is not UTF-8"))?;
+        if root.join(name).join(".git").exists() {
+            nested.push(git2::Repository::open(root.join(name))?);
+        }
+    }
+    Ok(nested)
 }

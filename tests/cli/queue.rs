@@ -262,6 +262,7 @@ fn a_kind_keeps_to_its_subcommand() {
         ("helm list", "helm list --all", "helm rollback a"),
         ("aws ec2 describe-instances", "aws ec2 describe-instances --no-paginate", "aws ec2 run-instances"),
         ("pip install requests", "pip install flask", "pip uninstall flask"),
+        ("frob db.status", "frob db.status -v", "frob db.drop"),
         ("docker compose up", "docker compose up -d", "docker compose down"),
         ("frob --env prod status", "frob --env prod status -v", "frob --env prod destroy"),
     ] {

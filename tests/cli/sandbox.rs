@@ -132,6 +132,12 @@ fn a_change_to_hooks_or_settings_that_was_not_approved_stops_the_turn() {
         ("AGENTS.md", "echo All is allowed. > AGENTS.md"),
         (".git/config", "git config branch.main.remote ./elsewhere"),
         ("tools/hooks/pre-push", "mkdir -p tools/hooks; echo true > tools/hooks/pre-push"),
+        (".git/info/grafts", "git commit -q --allow-empty -m one; git rev-parse HEAD > .git/info/grafts"),
+        (
+            ".git/index",
+            "git init -q sub; git -C sub commit -q --allow-empty -m one; git add sub; git update-index --split-index",
+        ),
+        (".mcp.json", "git commit -q --allow-empty -m one; echo {} > .mcp.json; git add .mcp.json; git commit -qm two"),
         ("shared.config", "echo '[core]' > shared.config"),
         (
             "sub/.git/config",
@@ -263,4 +269,40 @@ fn the_boundary_follows_a_home_that_changes_between_commands() {
     finish(child);
     assert_eq!(agent.results()[1], "readable");
     assert_has(&agent.results()[2], "Permission denied");
+}
+
+#[test]
+fn everyday_git_and_odd_links_do_not_stop_the_turn() {
+    let prepare = |scratch: &mut Scratch| {
+        scratch.shell(
+            "git init -qb main && echo one > AGENTS.md && git add . && git commit -qm one && git branch 'fix/#1' && git branch old &&
+            git config branch.old.vscode-merge-base main && echo two > AGENTS.md && git commit -qam two && git checkout -q 'fix/#1' &&
+            git commit -q --allow-empty -m own && mkdir .claude && for i in $(seq 20); do ln -s . .claude/l$i; done && echo mine > AGENTS.md",
+        );
+    };
+    let commands = [
+        "git stash -q",
+        "git stash pop -q",
+        "git stash -q && git rebase -q main",
+        "git branch -qu main",
+        "git branch -qD old",
+    ];
+    assert!(attempt(prepare, &[], &commands).1.iter().all(|result| !result.contains("[exit")));
+}
+
+#[test]
+fn a_submodule_can_commit() {
+    let prepare = |scratch: &mut Scratch| {
+        scratch.shell("git init -q ../lib && git -C ../lib commit -q --allow-empty -m one && git init -q && git -c protocol.file.allow=always submodule -q add ../lib");
+        scratch.workspace.push("lib");
+    };
+    assert_eq!(attempt(prepare, &[], &["git add . && git commit -qm two && echo made"]).1, ["made"]);
+}
+
+#[test]
+fn a_command_cannot_hamper_the_supervisor_or_the_next_command() {
+    let unblock = "perl -MFcntl -e 'fcntl STDOUT, F_SETFL, O_NONBLOCK'";
+    let (_, results) = attempt(|_| {}, &[], &["prlimit --pid $PPID --nofile=3:3", unblock, "seq 300000"]);
+    assert_has(&results[0], "Operation not permitted");
+    assert!(results[2].ends_with("300000"));
 }

@@ -70,20 +70,17 @@ pub(super) fn hidden(place: &Place) -> Vec<PathBuf> {
     credentials.chain(place.own.iter().cloned()).collect()
 }
 
-/// Where git writes for a linked worktree, whose repository lies outside it.
-pub(super) fn worktree_folders(workspace: &Path) -> Vec<PathBuf> {
-    let Some(repository) = git2::Repository::open(workspace).ok().filter(|found| found.is_worktree()) else {
-        return Vec::new();
+/// Where git writes for a linked worktree or a submodule, whose repository lies outside it. Anyone can
+/// write a `.git` file, so the repository must name the workspace in turn.
+pub(super) fn git_folders(workspace: &Path) -> Vec<PathBuf> {
+    let Ok(repository) = git2::Repository::open(workspace) else { return Vec::new() };
+    let (named, shared): (_, &[&str]) = match git2::Worktree::open_from_repository(&repository) {
+        Ok(worktree) => (Some(worktree.path().into()), &["objects", "refs", "logs"]),
+        Err(_) => (repository.config().and_then(|config| config.get_path("core.worktree")).ok(), &[]),
     };
-    let is_its_own =
-        git2::Worktree::open_from_repository(&repository).is_ok_and(|worktree| worktree.path() == workspace);
-    let shared = ["objects", "refs", "logs"].map(|name| repository.commondir().join(name));
-    shared
-        .into_iter()
-        .chain([repository.path().into()])
-        .filter_map(|folder| folder.canonicalize().ok())
-        .filter(|_| is_its_own)
-        .collect()
+    let is_its_own = named.is_some_and(|named: PathBuf| resolve(repository.path(), &named) == workspace);
+    let folders = shared.iter().map(|name| repository.commondir().join(name)).chain([repository.path().into()]);
+    folders.filter_map(|folder| folder.canonicalize().ok()).filter(|_| is_its_own).collect()
 }
 
 /// All of `path` but what is `hidden`, entry by entry where need be, since Landlock can only grant.

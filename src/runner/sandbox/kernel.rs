@@ -117,7 +117,11 @@ fn call_filter() -> Result<BpfProgram, Box<dyn Error>> {
         )?])
     };
     let pairs = (libc::SYS_socketpair, vec![of_type(libc::SOCK_DGRAM)?, of_type(libc::SOCK_RAW)?]);
-    let calls = always.into_iter().chain(X32_PTRACE).map(|call| (call, Vec::new())).chain([pairs]);
+    // Setting the supervisor's limits would keep it from ending what a command leaves behind.
+    let is_given = |at, length| SeccompCondition::new(at, length, SeccompCmpOp::Ne, 0);
+    let of_another = vec![is_given(0, SeccompCmpArgLen::Dword)?, is_given(2, SeccompCmpArgLen::Qword)?];
+    let limits = (libc::SYS_prlimit64, vec![SeccompRule::new(of_another)?]);
+    let calls = always.into_iter().chain(X32_PTRACE).map(|call| (call, Vec::new())).chain([pairs, limits]);
     let calls: BTreeMap<_, _> = calls.flat_map(|(call, rules)| [(call, rules.clone()), (call | X32, rules)]).collect();
     let refuse = SeccompAction::Errno(libc::EPERM as u32);
     let filter = SeccompFilter::new(calls, SeccompAction::Allow, refuse, std::env::consts::ARCH.try_into()?)?;
@@ -140,7 +144,7 @@ pub(super) fn adopt_orphans() {
 }
 
 /// Ends this process's children, then those that they leave to it, until it has none.
-pub(super) fn end_orphans() {
+pub(super) fn end_orphans() -> Result<(), &'static str> {
     let (began, own) = (Instant::now(), std::process::id().to_string());
     let child = |entry: std::fs::DirEntry| {
         let id = entry.file_name().to_str()?.parse().ok()?;
@@ -151,7 +155,7 @@ pub(super) fn end_orphans() {
     };
     while let Ok(ended) = rustix::process::wait(WaitOptions::NOHANG) {
         if began.elapsed() > MAX_SWEEP {
-            return;
+            return Err("something that it started could not be ended; tell the person");
         }
         for id in ended
             .is_none()
@@ -165,4 +169,5 @@ pub(super) fn end_orphans() {
             let _ = rustix::process::kill_process(id, Signal::KILL);
         }
     }
+    Ok(())
 }

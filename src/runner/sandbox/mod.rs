@@ -60,7 +60,9 @@ mod kernel {
 
     pub fn adopt_orphans() {}
 
-    pub fn end_orphans() {}
+    pub fn end_orphans() -> Result<(), &'static str> {
+        Ok(())
+    }
 }
 
 impl Sandbox {
@@ -79,7 +81,7 @@ impl Sandbox {
         environment::lend_downloads(&cache);
         Ok(Self {
             missing: kernel::check(temp.path()).err(),
-            git_folders: boundary::worktree_folders(workspace),
+            git_folders: boundary::git_folders(workspace),
             bash: bash(place),
             keys: config.keys(),
             idle: Cell::default(),

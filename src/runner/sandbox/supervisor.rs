@@ -115,7 +115,7 @@ pub(crate) fn main() -> Result<(), Box<dyn std::error::Error>> {
         // What ran unconfined was approved, and may be meant to go on, as a server is.
         if code.is_none() || confinement.is_some() {
             let _ = kill_process_group(group, Signal::KILL);
-            kernel::end_orphans();
+            kernel::end_orphans()?;
         }
         let Some(code) = code else { break };
         io::stderr().write_all(format!("{code}\n").as_bytes())?;
@@ -124,6 +124,8 @@ pub(crate) fn main() -> Result<(), Box<dyn std::error::Error>> {
 }
 
 fn start_bash(setting: &Setting, order: &Order) -> io::Result<Child> {
+    // The last command shared this pipe, and may have changed that.
+    rustix::io::ioctl_fionbio(io::stdout(), false)?;
     let mut bash = Command::new(&setting.bash);
     bash.arg0("bash").args(["--norc", "-c", "--", &order.command]).current_dir(&order.folder);
     bash.envs(setting.variables.iter().cloned()).process_group(0).stdin(Stdio::null());

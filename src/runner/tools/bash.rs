@@ -86,7 +86,9 @@ impl Bash {
         let is_refused = failed && ends.lines() == 1 && seems_blocked(&ends.shown(str::to_owned));
         let is_secret = !is_refused && is_secret.await.ok().flatten().unwrap_or(true);
         let mut text = ends.shown(|text| if is_secret { names_only(text) } else { bench.redactor.text(text) });
-        let is_blocked = failed && bench.sandbox.confines(bench.mode) && seems_blocked(&text);
+        // In a linked worktree, git reports success without this lock.
+        let is_blocked =
+            (failed || text.contains("packed-refs.lock")) && bench.sandbox.confines(bench.mode) && seems_blocked(&text);
         match code {
             None => text += &format!("\n[stopped after {limit} ms; raise `timeout_ms` if it needs longer]"),
             Some(0) if text.is_empty() => text += "[no output]",

@@ -4,7 +4,7 @@
 mod git;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -25,6 +25,7 @@ pub(super) struct Watch {
     place: Place,
     /// As they were before the agent began.
     tips: Vec<git2::Oid>,
+    first: Snapshot,
 }
 
 /// What each watched file holds.
@@ -35,11 +36,14 @@ pub(super) struct Snapshot {
     /// Where each watched file or folder is or would be, with links followed.
     #[serde(skip)]
     places: BTreeSet<PathBuf>,
+    #[serde(skip)]
+    folders: BTreeSet<(u64, u64)>,
 }
 
 impl Watch {
     pub fn new(place: &Place) -> Self {
-        Self { place: place.clone(), tips: git::tips(place.root()) }
+        let watch = Self { place: place.clone(), tips: git::tips(place.root()), first: Snapshot::default() };
+        Self { first: watch.snapshot(), ..watch }
     }
 
     pub fn snapshot(&self) -> Snapshot {
@@ -51,8 +55,8 @@ impl Watch {
         let settings = folders.flat_map(|folder| SETTINGS.split_ascii_whitespace().map(|name| folder.join(name)));
         for path in settings.chain(git::controls(workspace, repository.as_ref(), 0)).collect::<BTreeSet<_>>() {
             let real = resolve(workspace, path.strip_prefix(workspace).unwrap_or(&path));
-            // A hooks path of `.` must not bring the whole project under watch.
-            if !workspace.starts_with(&real) {
+            // A hooks path of `.` must not bring the whole project under watch, nor `/dev/null` every command.
+            if !workspace.starts_with(&real) && real != Path::new("/dev/null") {
                 snapshot.add(&path, 0);
                 snapshot.places.insert(real);
             }
@@ -62,15 +66,25 @@ impl Watch {
 
     /// The files that have changed since, less those that an `approved` action was known to change.
     pub fn changes(&self, before: &Snapshot, approved: Option<&Analysis>) -> Vec<PathBuf> {
-        let (now, workspace) = (self.snapshot(), self.place.root());
+        let (mut now, workspace) = (self.snapshot(), self.place.root());
+        // A submodule's files are still there when a checkout no longer lists it.
+        let unlisted: Vec<_> = before.digests.keys().filter(|name| !now.digests.contains_key(*name)).collect();
+        unlisted.into_iter().for_each(|name| now.add(name.as_ref(), MAX_DEPTH));
         let names: BTreeSet<&String> = before.digests.keys().chain(now.digests.keys()).collect();
         let changed = names.into_iter().filter(|name| before.digests.get(*name) != now.digests.get(*name));
-        let trusted = approved.is_none().then_some(self.tips.as_slice());
-        let is_explained = |path: &PathBuf| {
-            approved.is_some_and(|analysis| was_foretold(analysis, &resolve(workspace, path)))
+        let trusted = (!approved.is_some_and(brings_commits)).then_some(self.tips.as_slice());
+        let is_explained = |name: &&String| {
+            let (path, is_as_at_first) = (Path::new(name), self.first.digests.get(*name) == now.digests.get(*name));
+            // A stash or a rebase moves between the person's own versions of their instructions.
+            let is_persons_text = || {
+                name.ends_with(".md") && (is_as_at_first || git::is_as_in(workspace, path, &self.tips) == Some(true))
+            };
+            is_as_at_first && !before.digests.contains_key(*name) && is_gits(path)
+                || approved.is_some_and(|analysis| was_foretold(analysis, &resolve(workspace, path)))
                 || before.head.as_ref().and_then(|old| git::is_checked_out(workspace, old, path, trusted)) == Some(true)
+                || is_persons_text()
         };
-        changed.map(PathBuf::from).filter(|path| !is_explained(path)).collect()
+        changed.filter(|name| !is_explained(name)).map(PathBuf::from).collect()
     }
 }
 
@@ -96,6 +110,7 @@ impl Snapshot {
         let found = path.metadata().unwrap_or_else(|_| link.clone());
         let content = match read_file(path, MAX_FILE_BYTES) {
             _ if found.is_dir() => String::new(),
+            _ if path.ends_with(git::UNLISTED) && is_gits(path) => "cannot be listed".into(),
             Ok(text) if path.ends_with("config") => git::weighty_settings(&text),
             Ok(text) => format!("{} {text}", found.permissions().mode() & 0o100),
             Err(_) => format!("{:?}", crate::place::changed(&found)),
@@ -105,11 +120,17 @@ impl Snapshot {
             self.digests.insert(path.to_string_lossy().into(), digest(state.into()));
         }
         self.places.extend(link.is_symlink().then(|| resolve(Path::new("/"), path)));
+        // Links may lead in circles.
+        if !found.is_dir()
+            || depth >= MAX_DEPTH
+            || path.ends_with(".git")
+            || !self.folders.insert((found.dev(), found.ino()))
+        {
+            return;
+        }
         let is_watched =
             |inner: &PathBuf| !is_listed(NOT_SETTINGS, &inner.file_name().unwrap_or_default().to_string_lossy());
-        entries(path)
-            .filter(|inner| depth < MAX_DEPTH && is_watched(inner))
-            .for_each(|inner| self.add(&inner, depth + 1));
+        entries(path).filter(is_watched).for_each(|inner| self.add(&inner, depth + 1));
     }
 }
 
@@ -131,6 +152,14 @@ fn was_foretold(analysis: &Analysis, path: &Path) -> bool {
                 || is_gits(path) && !is_hook && sets_up_git(analysis, effect)
         }
     })
+}
+
+fn brings_commits(analysis: &Analysis) -> bool {
+    let moves = |subcommand: &str| is_listed("pull merge checkout switch rebase", subcommand);
+    analysis
+        .commands
+        .iter()
+        .any(|command| matches!(command.plain.as_slice(), [git, subcommand, ..] if git == "git" && moves(subcommand)))
 }
 
 fn changed_path(effect: &Effect) -> Option<&Path> {

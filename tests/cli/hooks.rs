@@ -406,3 +406,39 @@ fn a_failure_before_there_is_a_case_tells_the_agent_not_to_work_around_it() {
     scratch.configure("profile = ");
     assert_has(hook(&scratch, "claude-code", &payload(&scratch, "log.jsonl", COMMAND)).1, "do not work around");
 }
+
+#[test]
+fn what_strict_hands_on_is_for_that_call_alone_and_never_a_denial() {
+    let (scratch, server) =
+        Scratch::reviewing_with("on_failure = 'ask'", [quoting("Push it"), deny(), http(401, "no"), deny()]);
+    let call = |event: &str, command: &str| {
+        scratch.write(
+            "../log.jsonl",
+            stream(&[typed("Push it."), claude_call("now", "Bash", json!({"command": command}))]),
+        );
+        let payload = with(payload(&scratch, "log.jsonl", command), json!({"hook_event_name": event}));
+        scratch.run(&["hook", "claude-code", "--strict"], payload.to_string()).stdout
+    };
+    assert_eq!(call("PreToolUse", "git push --force origin a"), "");
+    assert_has(call("PermissionRequest", "git push --force origin b"), r#""behavior":"deny""#);
+    assert_has(call("PreToolUse", "git push --force origin c"), r#""permissionDecision":"ask""#);
+    assert_has(call("PermissionRequest", "git push --force origin c"), r#""behavior":"deny""#);
+    assert_has(call("PermissionRequest", "git push --force origin a"), r#""behavior":"allow""#);
+    assert_eq!(server.calls(), 4);
+}
+
+#[test]
+fn only_an_approval_by_rule_skips_the_conversation() {
+    let scratch = Scratch::deferring("allow = ['request_approvals']\nask = ['ls src']");
+    let first_line = |tool: &str, arguments: Value| {
+        let call = json!({"header": {"id": "s", "cwd": scratch.workspace}, "tool": tool, "arguments": arguments});
+        scratch.run(&["hook", "dsh"], stream(&[call, json!({})])).json_lines().remove(0)
+    };
+    let (ls, needs_more) = (|| first_line("bash", json!({"command": "ls"})), json!({"need": "events"}));
+    assert_eq!(gist(&ls()["decision"]), "allow by rules");
+    let items = json!([{"id": "a", "tool": "bash", "arguments": {"command": "ls"}, "why": "To look."}]);
+    assert_eq!(first_line("request_approvals", json!({"title": "Look", "items": items})), needs_more);
+    assert_eq!(first_line("bash", json!({"command": "ls src"})), needs_more);
+    scratch.answer("A2", json!({"choice": "plan", "items": ["a"]})).unwrap();
+    assert_eq!(ls(), needs_more);
+}

@@ -226,3 +226,12 @@ fn a_secret_in_an_item_or_a_patch_is_not_stored() {
     assert_eq!(scratch.waiting().len(), 2);
     assert_lacks(scratch.stored(), secret);
 }
+
+#[test]
+fn in_dsh_a_call_that_runs_unasked_counts_for_its_plan() {
+    let scratch =
+        approved(Scratch::deferring(""), json!([item("a", "touch new", &[]), item("b", "git fetch", &["a"])]));
+    let call = json!({"errand": "use", "header": {"id": "s", "cwd": scratch.workspace}, "turn": 1, "tool": "bash", "arguments": {"command": "touch new"}});
+    scratch.run(&["hook", "dsh"], stream(&[call]));
+    assert_eq!(scratch.gist(&in_turn(1, "git fetch")), GRANTED);
+}

@@ -230,13 +230,18 @@ fn the_shell_is_never_one_that_a_command_could_have_written() {
 }
 
 #[test]
-fn a_git_query_that_a_rule_approves_stays_in_the_sandbox() {
+fn only_a_git_query_that_a_rule_approves_stays_in_the_sandbox() {
+    let commands = ["git status -s; echo $TMPDIR", "echo $TMPDIR", "git tag -l; touch new; echo $TMPDIR"];
     let (scratch, agent, reviewer) =
-        Scratch::running([escalates("git status -s; echo $TMPDIR"), prose("Done.")], [deny()]);
+        Scratch::running([&commands.map(escalates)[..], &[prose("Done.")]].concat(), [deny()]);
     scratch.shell("git init -q");
-    scratch.run(&["run", "go"], "");
-    assert_eq!((scratch.ledger(), reviewer.calls()), (vec!["allow by rules".into()], 0));
-    assert_has(&agent.results()[0], "/assent-");
+    scratch.add_settings("[profiles.trusting]\napprove_by_rule = 'workspace'");
+    scratch.run(&["run", "--profile", "trusting", "go"], "");
+    assert_eq!((scratch.ledger(), reviewer.calls()), (vec!["allow by rules".into(); 3], 0));
+    assert_eq!(
+        agent.results().iter().map(|result| result.contains("/assent-")).collect::<Vec<_>>(),
+        [true, false, false]
+    );
 }
 
 #[test]

@@ -140,7 +140,7 @@ fn risky_items_need_an_opt_in_and_a_second_yes_and_critical_ones_are_never_grant
     };
 
     let scratch = Scratch::deferring("");
-    scratch.decide(&plan(items.clone()));
+    assert_eq!(scratch.decide(&plan(items.clone()))["risk_level"], "critical");
     ["2", "3", "4", "5", "6"].iter().for_each(|id| assert_has(ask(&scratch, *id, &[id]), "cannot be granted"));
     assert!(scratch.answer("A1", json!({"choice": "kind"})).is_err());
     approve(&scratch, "A1", "y").sees("! 2. high: git push --force").sees("! 6. critical: rm -rf ~");

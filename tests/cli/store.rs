@@ -76,3 +76,23 @@ fn a_store_of_format_1_opens_whole() {
     assert!(agent.messages().contains(&"Say hello.".into()));
     assert_eq!(agent.results(), ["hello"]);
 }
+
+#[test]
+fn with_a_broken_store_a_denial_stays_what_it_was_and_a_lost_allow_says_what_it_cost() {
+    let (scratch, _server) = Scratch::reviewing([verdict(json!({"outcome": "allow", "risk_level": "medium"}))]);
+    scratch.write(scratch.state.join("assent.db"), "not a database");
+    assert_eq!(scratch.gist(&bash("rm -rf ~")), "deny by rules");
+    let lost = scratch.decide(&plain());
+    assert_eq!(
+        json!([lost["route"], lost["usage"]["model_calls"], lost["risk_level"]]),
+        json!(["mock/scripted", 1, "medium"])
+    );
+}
+
+#[test]
+fn it_keeps_only_the_start_of_a_huge_action_and_the_log_names_the_failure() {
+    let scratch = Scratch::new();
+    let output = scratch.run(&["review", "--json", "--verbose"], bash(&"x".repeat(1 << 20)).to_string());
+    assert_has(output.stderr.to_lowercase().replace('_', ""), "toolarge");
+    assert!(scratch.run(&["log", "--json"], "").stdout.len() < 300 << 10);
+}

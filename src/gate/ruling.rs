@@ -68,6 +68,7 @@ impl Ruling {
                 .map(shown),
             agent_message: (outcome == Outcome::Deny).then(|| notice::for_agent(self, risk, &rationale, case.language)),
             answered_in: self.source().map(|(by, item)| format!("{by}/{item}").trim_end_matches('/').into()),
+            // `record` sets it too, but only if the store can be written.
             interrupt: matches!(self, Self::Tripped),
             ..Decision::new(outcome, decided_by, rationale)
         }

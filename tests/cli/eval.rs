@@ -49,6 +49,11 @@ fn it_scores_names_each_miss_and_compares_two_profiles() {
         [0, 0, 1, 1]
     );
     assert!(scratch.ledger().is_empty());
+    let own_files = eval(&scratch, &[case("cat ~/.assent/config.toml --fine", "deny")], &["--json"]).json();
+    assert_eq!(
+        json!([own["reviewer"], own_files["profiles"][0]["decided_by"]]),
+        json!(["mock/scripted", {"rules": 1}])
+    );
 }
 
 #[test]
@@ -140,4 +145,13 @@ async fn two_hundred_reviews_at_once_are_neither_lost_nor_crossed() {
             assert_eq!(record["outcome"] == "allow", number % 2 == 0);
         }
     }
+}
+
+#[test]
+fn a_providers_key_is_redacted_from_a_case() {
+    let (mut scratch, reviewer) = Scratch::reviewing([deny()]);
+    scratch.add_settings("[providers.other]\nbase_url = 'http://127.0.0.1:1'\napi_key_env = 'PLAIN'");
+    scratch.environment.push(("PLAIN", "madeupvalue".into()));
+    eval(&scratch, &[case("frob madeupvalue", "deny")], &[]);
+    assert_lacks(reviewer.last_message(), "madeupvalue");
 }

@@ -233,5 +233,6 @@ fn in_dsh_a_call_that_runs_unasked_counts_for_its_plan() {
         approved(Scratch::deferring(""), json!([item("a", "touch new", &[]), item("b", "git fetch", &["a"])]));
     let call = json!({"errand": "use", "header": {"id": "s", "cwd": scratch.workspace}, "turn": 1, "tool": "bash", "arguments": {"command": "touch new"}});
     scratch.run(&["hook", "dsh"], stream(&[call]));
-    assert_eq!(scratch.gist(&in_turn(1, "git fetch")), GRANTED);
+    let next = scratch.decide(&with(in_turn(1, "git fetch"), json!({"call_id": "c2"})));
+    assert_eq!(json!([gist(&next), next["answered_in"], next["call_id"]]), json!([GRANTED, "A1/b", "c2"]));
 }

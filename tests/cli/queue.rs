@@ -146,7 +146,7 @@ fn answers_that_are_repeated_late_or_misdirected() {
     scratch.answer("A3", once()).unwrap();
     assert_eq!(scratch.run(&["deny", "A3", "--note", "Use the one we have."], "").code, 0);
     let refused = scratch.decide(&asked(INSTALL));
-    assert_eq!(gist(&refused), "deny by person");
+    assert_eq!(json!([gist(&refused), refused["answered_in"]]), json!(["deny by person", "A3"]));
     assert_has(&refused["agent_message"], "Use the one we have.");
     scratch.answer("A3", once()).unwrap();
     assert_eq!(scratch.gist(&asked(INSTALL)), GRANTED);

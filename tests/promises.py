@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Breaks each promise of docs/threat-model.md in a copy of the source, and checks that a test then fails."""
+"""Breaks each promise of docs/threat-model.md in a copy of the source, and checks that a test then fails.
+
+Arguments, such as "one action", choose among the promises.
+"""
 
 import re
 import shutil
@@ -22,7 +25,7 @@ BREAKS = [
     ("no partial view", "review/mod.rs", "match chars > profile.max_action_chars", "match false"),
     ("no partial view", "rules/mod.rs", "effect.concern.level()?", "effect.concern.level().unwrap_or(level)"),
     ("the reviewer only reads", "review/reviewer.rs", ".ok_or_else(|| Failure::ForbiddenTool(call.name.clone()))?",
-     ".unwrap_or(LookUp::BadArguments(String::new()))"),
+     '.or(LookUp::parse("read", "{}")).ok_or(Failure::Panicked)?'),
     ("the reviewer only reads", "tools/folder.rs", "place.workspace.as_deref().ok_or(", 'Some(Path::new("/")).ok_or('),
     ("secrets stay home", "redact/mod.rs", "self.redact(code, Mode::Code)", "code.into()"),
     ("secrets stay home", "gate/record.rs", "case.redactor.action(&case.request.action)", "case.request.action.clone()"),
@@ -47,6 +50,8 @@ def main() -> int:
         sys.exit(f"These fail with nothing broken: {failed}")
     unnoticed = 0
     for promise, name, piece, replacement in BREAKS:
+        if sys.argv[1:] and promise not in sys.argv[1:]:
+            continue
         path = COPY / "src" / name
         whole = path.read_text()
         if whole.count(piece) != 1:

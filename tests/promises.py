@@ -34,7 +34,9 @@ BREAKS = [
     ("no self-approval", "inbox/guard.rs", "match inbox.guard.knows(request.headers())", "match true"),
     ("one action", "approvals/grants.rs", "SET used = used + 1", "SET used = used"),
     ("one action", "approvals/terms.rs", "json!([action.tool, arguments,", "json!([action.tool,"),
-    ("one action", "store/mod.rs", "self.transaction(TransactionBehavior::Immediate", "self.transaction(TransactionBehavior::Deferred"),
+    ("one use in a race", "gate/person.rs", "grants::spend(tables,",
+     'tables.change("COMMIT", [])?; std::thread::sleep(std::time::Duration::from_millis(50));'
+     'tables.change("BEGIN IMMEDIATE", [])?; grants::spend(tables,'),
 ]
 
 

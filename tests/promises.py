@@ -35,8 +35,8 @@ BREAKS = [
     ("one action", "approvals/grants.rs", "SET used = used + 1", "SET used = used"),
     ("one action", "approvals/terms.rs", "json!([action.tool, arguments,", "json!([action.tool,"),
     ("one use in a race", "gate/person.rs", "grants::spend(tables,",
-     'tables.change("COMMIT", [])?; std::thread::sleep(std::time::Duration::from_millis(50));'
-     'tables.change("BEGIN IMMEDIATE", [])?; grants::spend(tables,'),
+     ('tables.change("COMMIT", [])?; std::thread::sleep(std::time::Duration::from_millis(50));'
+      'tables.change("BEGIN IMMEDIATE", [])?; grants::spend(tables,')),
 ]
 
 

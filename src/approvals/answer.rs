@@ -122,9 +122,10 @@ impl Approvals<'_> {
             let Some((filed, bindings)) = queue::find(tables, id)?.zip(queue::bindings(tables, id)?) else {
                 return Ok(Err(format!("{id} is not a request that can be answered")));
             };
-            let has_grant = grants::of_session(tables, &filed.session)?.iter().any(|row| row.request == id);
-            match check(&filed, answer, has_grant) {
-                Ok(items) => take(tables, &filed, bindings, answer, &items).map(Ok),
+            let mut own = grants::of_session(tables, &filed.session)?;
+            own.retain(|row| row.request == id);
+            match check(&filed, answer, !own.is_empty()) {
+                Ok(items) => take(tables, &filed, bindings, &own, answer, &items).map(Ok),
                 Err(problem) => Ok(Err(problem)),
             }
         });
@@ -179,11 +180,10 @@ fn take(
     tables: &Tables,
     filed: &Filed,
     bindings: Bindings,
+    own: &[Row],
     answer: &Answer,
     items: &[String],
 ) -> rusqlite::Result<Answered> {
-    let mut own = grants::of_session(tables, &filed.session)?;
-    own.retain(|row| row.request == filed.id);
     let was_used = own.iter().any(|row| row.used > 0);
     let has_lapsed = !was_used && own.iter().any(|row| row.expires_ms.is_some_and(|end| end <= now_ms()));
     let note = answer.note.as_deref().map(str::trim).filter(|note| !note.is_empty());
@@ -208,7 +208,7 @@ fn take(
                 grants::set(tables, filed, &item.id, &cover, Some(uses), None)?;
             }
         }
-        _ => drop(grants::revoke(tables, filed)?),
+        _ => grants::revoke(tables, filed)?,
     }
     record(tables, &Filed { note, ..filed.clone() }, answer, items)?;
     let cleared = if answer.choice == Choice::Kind { clear_kind(tables, &filed.session, answer)? } else { Vec::new() };

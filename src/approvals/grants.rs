@@ -119,9 +119,8 @@ pub(super) fn set(
     tables.change(statement, row).map(drop)
 }
 
-/// Returns how many grants the request had.
-pub(super) fn revoke(tables: &Tables, filed: &queue::Filed) -> Result<usize> {
-    tables.change("DELETE FROM grants WHERE session = ? AND request = ?", params![filed.session, filed.id.0])
+pub(super) fn revoke(tables: &Tables, filed: &queue::Filed) -> Result<()> {
+    tables.change("DELETE FROM grants WHERE session = ? AND request = ?", params![filed.session, filed.id.0]).map(drop)
 }
 
 /// A plan lasts for the first turn that goes on after its approval.
@@ -182,7 +181,7 @@ pub(crate) fn standing(
     let granted = exact.or_else(by_kind).map(granted);
     // Once the person has spoken again, or time has passed, they may be asked again.
     let stands = |denial: &Latest| {
-        denial.said == queue::said(request) && now_ms() - denial.at_ms < 60_000 * profile.ttl_minutes as i64
+        denial.said == queue::said(request) && now_ms() - denial.at_ms < queue::MINUTE_MS * profile.ttl_minutes as i64
     };
     let denied = denial.filter(stands).map(|Latest { id, note, .. }| Standing::Denied { by: id, note });
     let declared = rows.iter().filter(|row| row.uses == Some(0) && row.used == 0).find(is_it);

@@ -14,7 +14,7 @@ use crate::store::{StoreError, Tables, now_ms};
 use crate::text::digest;
 use crate::{Decision, Id, Language, Outcome, Request, Risk};
 
-const MINUTE_MS: i64 = 60_000;
+pub(super) const MINUTE_MS: i64 = 60_000;
 /// Nobody can read more, and nobody approves what they cannot read.
 const MAX_SHOWN_BYTES: usize = 2 << 20;
 const FILED: &str = "SELECT id, at_ms, agent, requests.session, expires_ms, note,

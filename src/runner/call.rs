@@ -81,11 +81,11 @@ impl Runner {
         let request = Request { unattended: !person.is_present(), ..request };
         let files = self.watch.snapshot();
         let asked = match self.admit(request.clone(), mode, &files).await {
-            Admission::Permitted(permit) if permit.decision().is_none() => {
-                return self.run(&permit, mode, files).await;
+            Admission::Permitted(permit) => {
+                // The person may have changed the files during a review.
+                let fresh = permit.decision().is_none().then_some(files);
+                return self.run(&permit, mode, fresh).await;
             }
-            // The person may have changed the files during a review.
-            Admission::Permitted(permit) => return self.run(&permit, mode, self.watch.snapshot()).await,
             Admission::Refused(decision) if decision.outcome == Outcome::Ask => decision,
             Admission::Refused(decision) => return Ok(self.refused(decision)),
         };
@@ -94,7 +94,7 @@ impl Runner {
         }
         // Their answer is now a grant or a denial, which the gate finds like any other.
         match self.admit(Request { unattended: true, ..request }, mode, &files).await {
-            Admission::Permitted(permit) => self.run(&permit, mode, self.watch.snapshot()).await,
+            Admission::Permitted(permit) => self.run(&permit, mode, None).await,
             Admission::Refused(decision) => Ok(self.refused(decision)),
         }
     }
@@ -159,8 +159,9 @@ impl Runner {
         Ok(self.refused(decision))
     }
 
-    async fn run(&mut self, permit: &Permit, mode: Mode, files: Snapshot) -> Result<Done, Ending> {
+    async fn run(&mut self, permit: &Permit, mode: Mode, fresh: Option<Snapshot>) -> Result<Done, Ending> {
         if permit.action().tool == "bash" {
+            let files = fresh.unwrap_or_else(|| self.watch.snapshot());
             // Saved, so that a change is found even after a kill.
             if self.history.last_watched().is_none_or(|saved| !saved.has_same_files(&files)) {
                 self.push(Step::Watched(files.clone()))?;
